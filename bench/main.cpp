@@ -1,0 +1,13 @@
+#include "benchmark.hpp"
+#include "cli/program.hpp"
+
+int main(int argc, char** argv) {
+  using namespace unknot::bench;
+  const unknot::tool::Program program{
+      .name = "scripts/bench",
+      .summary = "Measures unknot against its peers, in interleaved rounds on a private server.",
+      .commands = {
+          make_benchmark("transfers", "Transfers against libpqxx and PL/pgSQL", measure_transfers),
+      }};
+  return program.run(argc, argv);
+}

@@ -1,0 +1,23 @@
+// Table and column names from callers. A name is taken as written, capitals and spaces included.
+// A dot separates schema from table, and SQL's double quotes protect a part that holds one.
+#pragma once
+
+#include <source_location>
+#include <string>
+#include <string_view>
+
+namespace unknot::detail {
+
+std::string quote_identifier(std::string_view name);
+
+std::string parse_column_name(std::string_view text, std::source_location where);
+
+struct TableName {
+  std::string schema;  ///< empty to follow the search path
+  std::string name;
+
+  static TableName parse(std::string_view text, std::source_location where);
+  [[nodiscard]] std::string sql() const;
+};
+
+}  // namespace unknot::detail

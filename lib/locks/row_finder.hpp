@@ -1,0 +1,39 @@
+// The SQL that finds a table's rows by a unique key, in the table's one lock order.
+#pragma once
+
+#include <source_location>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <unknot/key.hpp>
+
+#include "locks/table_shape.hpp"
+
+namespace unknot::detail {
+
+class RowFinder {
+ public:
+  /// Throws UsageError unless `key_columns` exist and are unique together.
+  RowFinder(const TableShape& table, std::span<const std::string> key_columns,
+            std::source_location where);
+
+  /// Selects each found key's index in `keys`, then `columns` (of `target`, each after a comma).
+  [[nodiscard]] Statement select(std::span<const Key> keys, std::string_view columns,
+                                 std::string_view locking_clause, std::source_location where) const;
+
+  [[nodiscard]] const TableName& table() const { return table_; }
+  [[nodiscard]] const std::vector<Column>& key_columns() const { return key_columns_; }
+
+ private:
+  TableName table_;
+  std::vector<Column> key_columns_;
+  std::string from_and_order_sql_;
+};
+
+/// The type to bind a column's keys as. Integers are widened, so that a key too large for the
+/// column is simply not found.
+std::string_view key_type(const Column& column);
+
+}  // namespace unknot::detail

@@ -1,0 +1,15 @@
+// Runs locking statements under a Wait, and leaves the transaction's own timeouts as they were.
+#pragma once
+
+#include <vector>
+
+#include <unknot/wait.hpp>
+
+#include "transaction/state.hpp"
+
+namespace unknot::detail {
+
+std::vector<Result> run_waiting(TransactionState& state, Wait wait,
+                                std::vector<Statement> statements, const Explain& explain = {});
+
+}  // namespace unknot::detail

@@ -1,0 +1,90 @@
+#include "pg/connect.hpp"
+
+#include <cstdlib>
+#include <string_view>
+#include <vector>
+
+#include <libpq-fe.h>
+
+#include <unknot/error.hpp>
+
+#include "pg/server_error.hpp"
+#include "values/bounds.hpp"
+
+namespace unknot::pg {
+namespace {
+
+/// An unescaped '@' or '/' in a URI's password pushes the rest of it into the host, the port or
+/// the database name, which libpq then quotes in its errors.
+bool holds_stray_password(const PQconninfoOption& option) {
+  const std::string_view keyword = option.keyword;
+  const std::string_view value = option.val != nullptr ? option.val : "";
+  if (keyword == "port") {
+    return value.find_first_not_of("0123456789,") != std::string_view::npos;
+  }
+  return keyword == "host" && value.find('@', 1) != std::string_view::npos;
+}
+
+bool is_well_formed(const std::string& conninfo) {
+  const bool is_uri = conninfo.find("://") != std::string::npos;
+  if (!is_uri && conninfo.find('=') == std::string::npos) {
+    return true;  // a database name
+  }
+  const std::unique_ptr<PQconninfoOption, decltype(&PQconninfoFree)> options{
+      PQconninfoParse(conninfo.c_str(), nullptr), &PQconninfoFree};
+  if (!options) {
+    return false;
+  }
+  for (const PQconninfoOption* option = options.get(); option->keyword != nullptr; ++option) {
+    if (is_uri && holds_stray_password(*option)) {
+      return false;
+    }
+  }
+  return true;
+}
+
+}  // namespace
+
+void CloseConnection::operator()(pg_conn* connection) const noexcept {
+  PQfinish(connection);
+}
+
+void validate_conninfo(const std::string& conninfo, std::source_location where) {
+  detail::require_no_nul("the connection string", conninfo, where);
+  if (!is_well_formed(conninfo)) {
+    throw UsageError{
+        {.message = "the connection string is malformed (it is not shown: it may hold a password)",
+         .hint = "Write postgresql://user:password@host:port/database, with @ / % and spaces "
+                 "percent-encoded, or host=... dbname=... pairs.",
+         .where = where}};
+  }
+}
+
+OwnedConnection connect(const std::string& conninfo, std::source_location where) {
+  std::vector<const char*> keywords;
+  std::vector<const char*> values;
+  const auto set = [&](const char* keyword, const char* value) {
+    keywords.push_back(keyword);
+    values.push_back(value);
+  };
+
+  // Later entries win, so the caller's string overrides what stands before "dbname".
+  if (std::getenv("PGCONNECT_TIMEOUT") == nullptr) {
+    set("connect_timeout", "10");
+  }
+  set("keepalives_idle", "10");
+  set("keepalives_interval", "5");
+  set("keepalives_count", "4");
+  set("fallback_application_name", "unknot");
+  set("dbname", conninfo.c_str());
+  set("client_encoding", "UTF8");
+  set(nullptr, nullptr);
+
+  OwnedConnection connection{PQconnectdbParams(keywords.data(), values.data(), 1)};
+  if (PQstatus(connection.get()) != CONNECTION_OK) {
+    throw ConnectionFailed{{.message = last_message(connection.get()), .where = where}};
+  }
+  return connection;
+}
+
+}  // namespace unknot::pg

@@ -1,0 +1,23 @@
+// Opens a libpq connection with unknot's defaults, keeping the password out of every message.
+#pragma once
+
+#include <memory>
+#include <source_location>
+#include <string>
+
+struct pg_conn;
+
+namespace unknot::pg {
+
+struct CloseConnection {
+  void operator()(pg_conn* connection) const noexcept;
+};
+using OwnedConnection = std::unique_ptr<pg_conn, CloseConnection>;
+
+/// Throws UsageError if the string cannot be what its author meant.
+void validate_conninfo(const std::string& conninfo, std::source_location where);
+
+/// Blocks for up to connect_timeout per host, and throws ConnectionFailed.
+OwnedConnection connect(const std::string& conninfo, std::source_location where);
+
+}  // namespace unknot::pg

@@ -1,0 +1,321 @@
+#include "pg/session.hpp"
+
+#include <utility>
+
+#include <fmt/core.h>
+#include <libpq-fe.h>
+#include <poll.h>
+
+#include "access.hpp"
+#include "pg/reply_waiter.hpp"
+#include "pg/server_error.hpp"
+#include "values/bounds.hpp"
+
+namespace unknot::pg {
+namespace {
+
+using detail::Statement;
+
+constexpr std::chrono::seconds greeting_limit{30};
+constexpr std::size_t max_parameters = 65'535;
+
+constexpr std::string_view identify_backend_sql =
+    "SELECT pid, backend_start FROM pg_catalog.pg_stat_get_activity(pg_catalog.pg_backend_pid())";
+
+void validate(const Statement& statement) {
+  detail::require_no_nul("the statement", statement.text, statement.where);
+  detail::require_count("the number of parameters", statement.parameters.size(), 0, max_parameters,
+                        statement.where);
+  for (const detail::Parameter& parameter : statement.parameters) {
+    if (parameter.text) {
+      detail::require_no_nul("a parameter", *parameter.text, statement.where);
+    }
+  }
+}
+
+bool is_copy(ExecStatusType status) {
+  return status == PGRES_COPY_IN || status == PGRES_COPY_OUT || status == PGRES_COPY_BOTH;
+}
+
+UsageError copy_refusal(std::source_location where) {
+  return UsageError{{.message = "COPY from or to the client is not supported",
+                     .hint = "Bind arrays and use INSERT ... SELECT * FROM unnest($1, $2).",
+                     .where = where}};
+}
+
+/// The errors that DDL or DEALLOCATE can cause in a statement that was prepared before them.
+bool may_be_stale(std::string_view sqlstate) {
+  const bool misfit = sqlstate.starts_with("42") && sqlstate != "42501";  // not: no privilege
+  return misfit || sqlstate == "0A000" || sqlstate == "26000";
+}
+
+}  // namespace
+
+std::string_view command_tag(const Result& result) {
+  return PQcmdStatus(detail::Access::handle(result));
+}
+
+Session::Session(const std::string& conninfo, std::source_location where)
+    : connection_(connect(conninfo, where)) {
+  PQsetNoticeReceiver(connection_.get(), &Session::receive_notice, this);
+  PQsetnonblocking(connection_.get(), 1);
+
+  std::vector<Statement> greeting;
+  const char* date_style = PQparameterStatus(connection_.get(), "DateStyle");
+  if (date_style != nullptr && !std::string_view{date_style}.starts_with("ISO")) {
+    greeting.push_back({.text = "SET DateStyle = ISO", .where = where});
+  }
+  greeting.push_back({.text = std::string{identify_backend_sql}, .where = where});
+
+  const Result identity = run(greeting, {.deadline = Clock::now() + greeting_limit}).back();
+  const auto [pid, started] = identity.row().as<int, std::optional<Timestamp>>();
+  // A pooler announces a pid of its own invention.
+  if (pid == PQbackendPID(connection_.get())) {
+    backend_ = Backend{.pid = pid, .started = started.value_or(Timestamp{})};
+  }
+}
+
+std::vector<Result> Session::run(std::span<const Statement> statements, const RunOptions& options) {
+  if (statements.empty()) {
+    return {};
+  }
+  const std::source_location where = statements.back().where;
+  require_open(where);
+  for (const Statement& statement : statements) {
+    validate(statement);
+  }
+  const bool prepare = options.prepare && backend_.has_value();
+  if (prepare && statements_.wants_reset() && !in_transaction()) {
+    reset_statement_cache(options, where);
+  }
+
+  commit_unreplicated_ = false;
+  std::vector<Request> requests;
+  requests.reserve(statements.size());
+  PQenterPipelineMode(connection_.get());
+  for (const Statement& statement : statements) {
+    requests.push_back({.statement = &statement,
+                        .use = prepare ? statements_.use(statement) : StatementCache::Use{}});
+    send(requests.back());
+  }
+  if (PQpipelineSync(connection_.get()) == 0) {
+    close_as_lost(where);
+  }
+
+  ReplyWaiter waiter{connection_.get(), options.deadline};
+  std::optional<Failure> failure;
+  std::vector<Result> results = receive(requests, waiter, failure);
+  PQexitPipelineMode(connection_.get());
+  if (failure) {
+    throw_failure(*failure, requests);
+  }
+  return results;
+}
+
+Result Session::run_one(const Statement& statement, const RunOptions& options) {
+  return std::move(run({&statement, 1}, options).front());
+}
+
+void Session::run_script(Sql script) {
+  require_open(script.where);
+  detail::require_no_nul("the script", script.text, script.where);
+  if (PQsendQuery(connection_.get(), std::string{script.text}.c_str()) == 0) {
+    close_as_lost(script.where);
+  }
+  ReplyWaiter waiter{connection_.get(), no_deadline};
+  Reply failure;
+  while (const Reply reply = next_reply(waiter, script.where)) {
+    if (PQresultStatus(reply.get()) == PGRES_FATAL_ERROR) {
+      failure = reply;
+    }
+  }
+  if (failure) {
+    throw_server_error(failure.get(), script.where);
+  }
+}
+
+void Session::roll_back(Deadline deadline) noexcept {
+  try {
+    if (in_transaction()) {
+      run_one({.text = "ROLLBACK"}, {.deadline = deadline});
+    }
+  } catch (const std::exception&) {
+    connection_.reset();
+  }
+}
+
+bool Session::check_alive() {
+  while (is_open()) {
+    pollfd socket{.fd = PQsocket(connection_.get()), .events = POLLIN, .revents = 0};
+    if (poll(&socket, 1, 0) <= 0) {
+      return true;
+    }
+    const bool read = PQconsumeInput(connection_.get()) != 0;
+    PQisBusy(connection_.get());  // parses what was read, which may be a farewell
+    if (!read || farewell_) {
+      connection_.reset();
+    }
+  }
+  return false;
+}
+
+bool Session::in_transaction() const {
+  return is_open() && PQtransactionStatus(connection_.get()) != PQTRANS_IDLE;
+}
+
+void Session::require_open(std::source_location where) const {
+  if (!is_open()) {
+    Error::Fields fields = farewell_.value_or(Error::Fields{.message = "the connection is closed"});
+    fields.where = where;
+    throw ConnectionLost{std::move(fields)};
+  }
+}
+
+void Session::reset_statement_cache(const RunOptions& options, std::source_location where) {
+  run_one({.text = "DEALLOCATE ALL", .where = where}, {.deadline = options.deadline});
+  statements_.clear();
+}
+
+void Session::send(const Request& request) {
+  const Statement& statement = *request.statement;
+  const int count = static_cast<int>(statement.parameters.size());
+  std::vector<Oid> types;
+  std::vector<const char*> values;
+  for (const detail::Parameter& parameter : statement.parameters) {
+    types.push_back(parameter.type_oid);
+    values.push_back(parameter.text ? parameter.text->c_str() : nullptr);
+  }
+
+  pg_conn* connection = connection_.get();
+  const char* name = request.use.name.c_str();
+  const char* text = statement.text.c_str();
+  if (request.use.is_new && PQsendPrepare(connection, name, text, count, types.data()) == 0) {
+    close_as_lost(statement.where);
+  }
+  const int sent =
+      request.use.name.empty()
+          ? PQsendQueryParams(connection, text, count, types.data(), values.data(), {}, {}, 0)
+          : PQsendQueryPrepared(connection, name, count, values.data(), {}, {}, 0);
+  if (sent == 0) {
+    close_as_lost(statement.where);
+  }
+}
+
+std::vector<Result> Session::receive(std::span<Request> requests, ReplyWaiter& waiter,
+                                     std::optional<Failure>& failure) {
+  const auto note_failure = [&](const Reply& reply, const Request& request) {
+    if (!failure && PQresultStatus(reply.get()) == PGRES_FATAL_ERROR) {
+      failure = Failure{.report = reply, .request = &request};
+    }
+  };
+  // libpq ends each command's replies with a null.
+  const auto reply_to = [&](const Request& request) {
+    Reply reply = next_reply(waiter, request.statement->where);
+    note_failure(reply, request);
+    next_reply(waiter, request.statement->where);
+    return reply;
+  };
+
+  std::vector<Result> results;
+  results.reserve(requests.size());
+  for (Request& request : requests) {
+    if (request.use.is_new) {
+      request.prepared = PQresultStatus(reply_to(request).get()) == PGRES_COMMAND_OK;
+    }
+    results.push_back(detail::Access::result(reply_to(request), request.statement->where));
+  }
+
+  // Without BEGIN the commit happens at the Sync, so a deferred check can still fail here.
+  const Request& last = requests.back();
+  for (int nulls = 0; nulls < 2;) {
+    const Reply reply = next_reply(waiter, last.statement->where);
+    if (!reply) {
+      ++nulls;
+    } else if (PQresultStatus(reply.get()) == PGRES_PIPELINE_SYNC) {
+      return results;
+    } else {
+      note_failure(reply, last);
+    }
+  }
+  close_as_lost(last.statement->where);
+}
+
+Session::Reply Session::next_reply(ReplyWaiter& waiter, std::source_location where) {
+  const ReplyWaiter::Status status = waiter.wait();
+  cancelled_ = cancelled_ || waiter.cancelled();
+  if (status == ReplyWaiter::Status::lost) {
+    close_as_lost(where);
+  }
+  if (status == ReplyWaiter::Status::gave_up) {
+    connection_.reset();
+    throw DeadlineExceeded{
+        {.message = "the deadline passed with no answer from the server", .where = where}};
+  }
+
+  pg_result* received = PQgetResult(connection_.get());
+  if (received == nullptr) {
+    return nullptr;
+  }
+  Reply reply{received, &PQclear};
+  if (is_copy(PQresultStatus(received))) {
+    connection_.reset();
+    throw copy_refusal(where);
+  }
+  if (PQresultStatus(received) == PGRES_FATAL_ERROR && ends_connection(received)) {
+    farewell_ = error_fields(received, where);
+    close_as_lost(where);
+  }
+  return reply;
+}
+
+void Session::throw_failure(const Failure& failure, std::span<const Request> requests) {
+  for (const Request& request : requests) {
+    if (request.use.is_new && !request.prepared) {
+      statements_.forget(*request.statement);
+    }
+  }
+  const Request& culprit = *failure.request;
+  Error::Fields fields = error_fields(failure.report.get(), culprit.statement->where);
+
+  if (cancelled_ && fields.sqlstate == "57014") {
+    fields.message = "the deadline passed while a statement was running";
+    throw DeadlineExceeded{std::move(fields)};
+  }
+  if (may_be_stale(fields.sqlstate)) {
+    catalog_.clear();
+    if (!culprit.use.name.empty() && !culprit.use.is_new) {
+      statements_.request_reset();
+      throw StalePreparation{std::move(fields)};
+    }
+  }
+  if (fields.sqlstate.starts_with("22")) {
+    // Bad data, or a column that changed type after a parameter's type was inferred from it.
+    statements_.forget(*culprit.statement);
+    catalog_.clear();
+  }
+  throw_server_error(failure.report.get(), culprit.statement->where);
+}
+
+void Session::close_as_lost(std::source_location where) {
+  if (!farewell_) {
+    farewell_ = Error::Fields{.message = "the connection to the server was lost",
+                              .detail = last_message(connection_.get())};
+  }
+  connection_.reset();
+  Error::Fields fields = *farewell_;
+  fields.where = where;
+  throw ConnectionLost{std::move(fields)};
+}
+
+void Session::receive_notice(void* session, const pg_result* notice) {
+  Session& self = *static_cast<Session*>(session);
+  if (warns_of_unreplicated_commit(notice)) {
+    self.commit_unreplicated_ = true;
+  }
+  // An error that arrives between requests is delivered as a notice.
+  if (ends_connection(notice) && PQresultErrorField(notice, PG_DIAG_SQLSTATE) != nullptr) {
+    self.farewell_ = error_fields(notice, {});
+  }
+}
+
+}  // namespace unknot::pg

@@ -1,0 +1,98 @@
+// One open connection. Every request is one pipeline: its statements and a single Sync, sent whole
+// and drained whole, which is also the only form that PgBouncer relays faithfully.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <source_location>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <unknot/batch.hpp>
+#include <unknot/result.hpp>
+
+#include "pg/catalog_cache.hpp"
+#include "pg/connect.hpp"
+#include "pg/deadline.hpp"
+#include "pg/statement_cache.hpp"
+
+namespace unknot::pg {
+
+class ReplyWaiter;
+
+/// Names a server process for good, as a pid alone does not.
+struct Backend {
+  int pid;
+  Timestamp started;
+};
+
+struct RunOptions {
+  Deadline deadline = no_deadline;
+  /// The caller promises to start over on StalePreparation.
+  bool prepare = false;
+};
+
+std::string_view command_tag(const Result& result);
+
+class Session {
+ public:
+  Session(const std::string& conninfo, std::source_location where);
+  Session(const Session&) = delete;
+  Session& operator=(const Session&) = delete;
+  ~Session() = default;
+
+  /// One round trip, one result per statement. Throws the first error.
+  std::vector<Result> run(std::span<const detail::Statement> statements,
+                          const RunOptions& options = {});
+  Result run_one(const detail::Statement& statement, const RunOptions& options = {});
+  void run_script(Sql script);
+
+  /// Ends any open transaction, by closing the connection if need be.
+  void roll_back(Deadline deadline) noexcept;
+
+  /// Notices, without a round trip, that the server has hung up.
+  bool check_alive();
+  [[nodiscard]] bool is_open() const { return connection_ != nullptr; }
+  [[nodiscard]] bool in_transaction() const;
+  [[nodiscard]] bool is_reusable() const { return is_open() && !cancelled_ && !in_transaction(); }
+
+  /// Empty behind a pooler, where the server process changes from one transaction to the next.
+  [[nodiscard]] const std::optional<Backend>& backend() const { return backend_; }
+  /// Whether the last request committed without its synchronous standby's confirmation.
+  [[nodiscard]] bool commit_unreplicated() const { return commit_unreplicated_; }
+  CatalogCache& catalog() { return catalog_; }
+
+ private:
+  using Reply = std::shared_ptr<pg_result>;
+  struct Request {
+    const detail::Statement* statement;
+    StatementCache::Use use;
+    bool prepared = false;
+  };
+  struct Failure {
+    Reply report;
+    const Request* request;
+  };
+
+  void require_open(std::source_location where) const;
+  void reset_statement_cache(const RunOptions& options, std::source_location where);
+  void send(const Request& request);
+  std::vector<Result> receive(std::span<Request> requests, ReplyWaiter& waiter,
+                              std::optional<Failure>& failure);
+  Reply next_reply(ReplyWaiter& waiter, std::source_location where);
+  [[noreturn]] void throw_failure(const Failure& failure, std::span<const Request> requests);
+  [[noreturn]] void close_as_lost(std::source_location where);
+  static void receive_notice(void* session, const pg_result* notice);
+
+  OwnedConnection connection_;
+  std::optional<Backend> backend_;
+  StatementCache statements_;
+  CatalogCache catalog_;
+  std::optional<Error::Fields> farewell_;  // why the server said it was hanging up
+  bool cancelled_ = false;
+  bool commit_unreplicated_ = false;
+};
+
+}  // namespace unknot::pg

@@ -1,0 +1,158 @@
+#include "pg/session_pool.hpp"
+
+#include <algorithm>
+#include <future>
+#include <thread>
+#include <utility>
+
+#include <fmt/core.h>
+
+namespace unknot::pg {
+namespace {
+
+constexpr std::chrono::seconds rollback_limit{5};
+
+// When a connection breaks, the server may not notice for hours, and its process keeps the locks
+// that the retry needs. A process that is at work or waiting for a standby is left to finish.
+constexpr std::string_view end_orphans_sql = R"(
+  SELECT pg_catalog.pg_terminate_backend(activity.pid)
+  FROM unnest($1, $2) AS orphan(pid, started)
+  JOIN pg_catalog.pg_stat_activity AS activity
+    ON activity.pid = orphan.pid AND activity.backend_start = orphan.started
+  WHERE activity.wait_event_type IN ('Client', 'Lock'))";
+
+}  // namespace
+
+SessionPool::SessionPool(std::string conninfo, PoolOptions options)
+    : conninfo_(std::move(conninfo)), options_(std::move(options)), free_slots_(options_.size) {}
+
+SessionHandle SessionPool::acquire(Deadline deadline, std::source_location where) {
+  Slot slot = take_slot(deadline, where);
+  SessionHandle session =
+      slot && slot->check_alive() ? lend(std::move(slot)) : connect_slot_within(deadline, where);
+  end_orphans(*session, deadline, where);
+  return session;
+}
+
+SessionPool::Slot SessionPool::take_slot(Deadline deadline, std::source_location where) {
+  std::unique_lock lock{mutex_};
+  if (!idle_.empty()) {
+    Slot slot = std::move(idle_.back());
+    idle_.pop_back();
+    return slot;
+  }
+  if (free_slots_ > 0) {
+    --free_slots_;
+    return nullptr;
+  }
+
+  Waiter waiter;
+  waiters_.push_back(&waiter);
+  const Deadline limit = std::min(deadline, Clock::now() + options_.max_wait);
+  waiter.served.wait_until(lock, limit, [&] { return waiter.slot.has_value(); });
+  if (waiter.slot) {
+    return std::move(*waiter.slot);
+  }
+  std::erase(waiters_, &waiter);
+  if (limit == deadline) {
+    throw DeadlineExceeded{
+        {.message = "the deadline passed while waiting for a pooled connection", .where = where}};
+  }
+  throw PoolExhausted{{.message = fmt::format("all {} pooled connections stayed in use for {} ms",
+                                              options_.size, options_.max_wait.count()),
+                       .hint = "Shorten the transactions, or raise PoolOptions::size.",
+                       .where = where}};
+}
+
+void SessionPool::give_back(Slot slot) {
+  std::optional<Backend> orphan;
+  if (slot) {
+    slot->roll_back(Clock::now() + rollback_limit);
+    orphan = slot->is_open() ? std::nullopt : slot->backend();
+    if (!slot->is_reusable()) {
+      slot.reset();
+    }
+  }
+
+  const std::scoped_lock lock{mutex_};
+  if (orphan) {
+    orphans_.push_back(*orphan);
+  }
+  if (!waiters_.empty()) {
+    Waiter& next = *waiters_.front();
+    waiters_.pop_front();
+    next.slot = std::move(slot);
+    next.served.notify_one();
+  } else if (slot) {
+    idle_.push_back(std::move(slot));
+  } else {
+    ++free_slots_;
+  }
+}
+
+SessionHandle SessionPool::lend(Slot slot) {
+  return {slot.release(),
+          [pool = shared_from_this()](Session* session) { pool->give_back(Slot{session}); }};
+}
+
+SessionHandle SessionPool::connect_slot(std::source_location where) {
+  Slot slot;
+  try {
+    slot = std::make_unique<Session>(conninfo_, where);
+  } catch (...) {
+    give_back(nullptr);
+    throw;
+  }
+  has_ever_connected_ = true;
+  return lend(std::move(slot));
+}
+
+SessionHandle SessionPool::connect_slot_within(Deadline deadline, std::source_location where) {
+  if (deadline == no_deadline) {
+    return connect_slot(where);
+  }
+  // Only libpq's blocking connect moves on to the next host after connect_timeout, so it gets a
+  // thread. A connection that comes too late returns to the pool when the task is destroyed.
+  std::packaged_task<SessionHandle()> task{
+      [pool = shared_from_this(), where] { return pool->connect_slot(where); }};
+  std::future<SessionHandle> connecting = task.get_future();
+  try {
+    std::thread{std::move(task)}.detach();
+  } catch (...) {
+    give_back(nullptr);
+    throw;
+  }
+  if (connecting.wait_until(deadline) == std::future_status::timeout) {
+    throw DeadlineExceeded{{.message = "the deadline passed while connecting", .where = where}};
+  }
+  return connecting.get();
+}
+
+void SessionPool::end_orphans(Session& session, Deadline deadline, std::source_location where) {
+  std::vector<Backend> orphans;
+  {
+    const std::scoped_lock lock{mutex_};
+    orphans.swap(orphans_);
+  }
+  if (orphans.empty()) {
+    return;
+  }
+  std::vector<int> pids;
+  std::vector<Timestamp> starts;
+  for (const Backend& orphan : orphans) {
+    pids.push_back(orphan.pid);
+    starts.push_back(orphan.started);
+  }
+  try {
+    session.run_one(detail::bind({end_orphans_sql, where}, pids, starts), {.deadline = deadline});
+  } catch (const Error&) {
+    // A role that may not terminate carries on without. Otherwise the next borrower tries again.
+    if (!session.is_reusable()) {
+      const std::scoped_lock lock{mutex_};
+      orphans_.insert(orphans_.end(), orphans.begin(), orphans.end());
+      throw;
+    }
+  }
+}
+
+}  // namespace unknot::pg

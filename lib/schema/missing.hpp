@@ -1,0 +1,19 @@
+#pragma once
+
+#include <unknot/error.hpp>
+
+namespace unknot::detail {
+
+/// For errors from statements on unknot's own tables: throws SchemaMismatch if one is absent.
+inline void explain_missing_schema(const Error& error) {
+  const bool absent = error.sqlstate() == "42P01" || error.sqlstate() == "3F000";
+  if (absent && error.message().find("unknot") != std::string::npos) {
+    throw SchemaMismatch{{.message = "unknot's tables are missing from this database, or outdated",
+                          .sqlstate = error.sqlstate(),
+                          .detail = error.message(),
+                          .hint = "Run `unknot migrate`, or call unknot::migrate().",
+                          .where = error.where()}};
+  }
+}
+
+}  // namespace unknot::detail

@@ -1,0 +1,57 @@
+// A released version is never edited: add the next one. A version only adds, so that programs built
+// on an earlier release keep running during an upgrade.
+#include "schema/versions.hpp"
+
+namespace unknot::detail {
+namespace {
+
+constexpr std::string_view create_migrations = R"(
+  CREATE TABLE unknot.migrations (
+    version    integer PRIMARY KEY,
+    applied_at timestamptz NOT NULL DEFAULT now()
+  ))";
+
+constexpr std::string_view create_idempotency_keys = R"(
+  CREATE TABLE unknot.idempotency_keys (
+    key         text COLLATE "C" PRIMARY KEY,
+    fingerprint bytea NOT NULL,
+    result      bytea,
+    writer      bigint NOT NULL,
+    created_at  timestamptz NOT NULL DEFAULT now()
+  ))";
+
+constexpr std::string_view index_idempotency_keys =
+    "CREATE INDEX idempotency_keys_by_age ON unknot.idempotency_keys (created_at)";
+
+constexpr std::string_view create_transfers = R"(
+  CREATE TABLE unknot.transfers (
+    position       bigint GENERATED ALWAYS AS IDENTITY,
+    writer         bigint NOT NULL,
+    created_at     timestamptz NOT NULL DEFAULT now(),
+    id             text COLLATE "C" CONSTRAINT transfers_id_is_unique PRIMARY KEY,
+    account_table  text NOT NULL,
+    key_column     text NOT NULL,
+    balance_column text NOT NULL,
+    from_account   text NOT NULL,
+    to_account     text NOT NULL,
+    amount         numeric NOT NULL
+  ))";
+
+// Plain SQL cannot raise an error, and only an error stops a COMMIT that is already on its way.
+constexpr std::string_view create_fail = R"(
+  CREATE FUNCTION unknot.fail(message text) RETURNS boolean LANGUAGE plpgsql AS $$
+  BEGIN
+    RAISE EXCEPTION USING MESSAGE = message, ERRCODE = 'integrity_constraint_violation';
+  END $$)";
+
+}  // namespace
+
+const std::vector<std::vector<std::string_view>>& schema_versions() {
+  static const std::vector<std::vector<std::string_view>> versions{
+      {create_migrations, create_idempotency_keys, index_idempotency_keys, create_transfers,
+       create_fail},
+  };
+  return versions;
+}
+
+}  // namespace unknot::detail

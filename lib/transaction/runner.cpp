@@ -1,0 +1,261 @@
+#include "transaction/runner.hpp"
+
+#include <algorithm>
+#include <thread>
+#include <vector>
+
+#include <fmt/core.h>
+
+#include "access.hpp"
+#include "pg/server_error.hpp"
+#include "pg/session_pool.hpp"
+#include "transaction/backoff.hpp"
+#include "values/bounds.hpp"
+
+namespace unknot::detail {
+namespace {
+
+using std::chrono::milliseconds;
+
+constexpr int max_attempts_limit = 1'000'000;
+constexpr milliseconds rollback_limit{5000};
+constexpr milliseconds rollback_limit_after_deadline{100};
+
+/// Marks this thread as being inside a callable on a pool.
+class CallableScope {
+ public:
+  explicit CallableScope(const pg::SessionPool& pool) : pool_(&pool), outer_(innermost) {
+    innermost = this;
+  }
+  CallableScope(const CallableScope&) = delete;
+  CallableScope& operator=(const CallableScope&) = delete;
+  ~CallableScope() { innermost = outer_; }
+
+  static bool is_inside(const pg::SessionPool& pool) {
+    const CallableScope* scope = innermost;
+    while (scope != nullptr && scope->pool_ != &pool) {
+      scope = scope->outer_;
+    }
+    return scope != nullptr;
+  }
+
+ private:
+  static inline thread_local const CallableScope* innermost = nullptr;
+  const pg::SessionPool* pool_;
+  const CallableScope* outer_;
+};
+
+std::string begin_sql(const TransactOptions& options) {
+  std::string sql = "BEGIN";
+  switch (options.isolation) {
+    case Isolation::server_default:
+      break;
+    case Isolation::read_committed:
+      sql += " ISOLATION LEVEL READ COMMITTED";
+      break;
+    case Isolation::repeatable_read:
+      sql += " ISOLATION LEVEL REPEATABLE READ";
+      break;
+    case Isolation::serializable:
+      sql += " ISOLATION LEVEL SERIALIZABLE";
+      break;
+  }
+  return options.read_only ? sql + " READ ONLY" : sql;
+}
+
+void run_callbacks(const Callbacks& callbacks, std::source_location where) {
+  std::exception_ptr first_failure;
+  for (const auto& callback : callbacks) {
+    try {
+      callback();
+    } catch (...) {
+      first_failure = first_failure ? first_failure : std::current_exception();
+    }
+  }
+  if (first_failure) {
+    throw CallbackFailed{{.message = "the transaction committed, but an after-commit callback threw",
+                          .where = where,
+                          .cause = first_failure}};
+  }
+}
+
+class Runner {
+ public:
+  Runner(pg::SessionPool& pool, const TransactOptions& options, pg::Deadline deadline,
+         std::source_location where)
+      : pool_(pool), options_(options), deadline_(deadline), where_(where) {}
+
+  void run(const Work& work, const Settle& settle) {
+    for (attempt_ = 1;; ++attempt_) {
+      try {
+        attempt_and_settle(work, settle);
+        break;
+      } catch (const DeadlineExceeded& error) {
+        throw_with_last_error(error.fields());
+      } catch (const Error& error) {
+        if (!is_retryable(error) || attempt_ == options_.max_attempts) {
+          throw;
+        }
+        last_error_ = std::current_exception();
+        pause_after(error);
+      }
+    }
+    run_callbacks(callbacks_, where_);
+  }
+
+ private:
+  void attempt_and_settle(const Work& work, const Settle& settle) {
+    commit_sent_ = false;
+    try {
+      attempt(work);
+    } catch (const UnreplicatedCommit&) {
+      throw;
+    } catch (const OutcomeUnknown& doubt) {
+      // One from the callable is about some other transaction.
+      if (!settle || !commit_sent_) {
+        throw;
+      }
+      if (!settle(doubt)) {
+        std::rethrow_exception(doubt.cause());
+      }
+    }
+  }
+
+  void attempt(const Work& work) {
+    Observer* observer = pool_.options().observer.get();
+    if (observer != nullptr) {
+      observer->on_attempt({.operation = options_.name, .attempt = attempt_});
+    }
+    const pg::SessionHandle session = pool_.acquire(deadline_, where_);
+    TransactionState state{*session,
+                           {.operation = options_.name,
+                            .number = attempt_,
+                            .observer = observer,
+                            .run = {.deadline = deadline_, .prepare = may_prepare()}}};
+    state.defer({.text = begin_sql(options_), .where = where_});
+    if (options_.lock_timeout) {
+      // SET takes no snapshot, as SELECT set_config() would.
+      const auto limit = options_.lock_timeout->count();
+      state.defer({.text = fmt::format("SET LOCAL lock_timeout = {}", limit), .where = where_});
+    }
+
+    try {
+      call(work, state);
+      callbacks_ = state.take_callbacks();
+      commit_sent_ = true;
+      state.commit(where_);
+    } catch (...) {
+      const std::exception_ptr fatal = state.fatal_failure();
+      const pg::Deadline now = pg::Clock::now();
+      session->roll_back(
+          std::clamp(deadline_, now + rollback_limit_after_deadline, now + rollback_limit));
+      // A deadlock is still a deadlock after the callable has wrapped it in its own exception.
+      if (fatal) {
+        std::rethrow_exception(fatal);
+      }
+      throw;
+    }
+  }
+
+  void call(const Work& work, TransactionState& state) const {
+    const CallableScope scope{pool_};
+    Transaction tx = Access::transaction(state);
+    work(tx);
+  }
+
+  /// A stale prepared statement costs an attempt, so the last attempt uses none.
+  [[nodiscard]] bool may_prepare() const {
+    return pool_.options().prepare_statements && attempt_ < options_.max_attempts &&
+           !holds<pg::StalePreparation>(last_error_);
+  }
+
+  template <class... Kinds>
+  static bool is_one_of(const Error& error) {
+    return ((dynamic_cast<const Kinds*>(&error) != nullptr) || ...);
+  }
+
+  [[nodiscard]] bool is_retryable(const Error& error) const {
+    if (is_one_of<LockTimeout, LockNotAvailable>(error)) {
+      return options_.retry_busy_locks;
+    }
+    if (is_one_of<ConnectionFailed>(error)) {
+      return pool_.has_ever_connected();
+    }
+    return is_one_of<Deadlock, SerializationFailure, ConnectionLost, pg::StalePreparation>(error);
+  }
+
+  void pause_after(const Error& error) const {
+    const auto delay = backoff(attempt_, options_.first_backoff, options_.max_backoff);
+    if (pg::Clock::now() + delay >= deadline_) {
+      throw_with_last_error(
+          {.message = fmt::format("the deadline leaves no time for attempt {}", attempt_ + 1),
+           .where = where_});
+    }
+    if (Observer* observer = pool_.options().observer.get()) {
+      observer->on_retry(
+          {.operation = options_.name, .attempt = attempt_, .cause = error, .delay = delay});
+    }
+    std::this_thread::sleep_for(delay);
+  }
+
+  [[noreturn]] void throw_with_last_error(Error::Fields fields) const {
+    if (!fields.cause) {
+      fields.cause = last_error_;
+    }
+    throw DeadlineExceeded{std::move(fields)};
+  }
+
+  pg::SessionPool& pool_;
+  const TransactOptions& options_;
+  pg::Deadline deadline_;
+  std::source_location where_;
+  int attempt_ = 0;
+  bool commit_sent_ = false;
+  std::exception_ptr last_error_;
+  Callbacks callbacks_;
+};
+
+}  // namespace
+
+void require_outside_transaction(Pool& pool, std::string_view call, std::source_location where) {
+  if (CallableScope::is_inside(Access::sessions(pool))) {
+    throw UsageError{
+        {.message = fmt::format("{} was called inside a transaction on the same pool", call),
+         .detail = "It would commit on its own, even if the outer transaction rolls back.",
+         .hint = "Pass the Transaction down, nest with savepoint(), or use after_commit().",
+         .where = where}};
+  }
+}
+
+pg::Deadline start_clock(const TransactOptions& options, std::source_location where) {
+  require_count("TransactOptions::max_attempts", static_cast<std::uint64_t>(options.max_attempts),
+                1, max_attempts_limit, where);
+  require_duration("TransactOptions::first_backoff", options.first_backoff, {}, where);
+  require_duration("TransactOptions::max_backoff", options.max_backoff, {}, where);
+  if (options.lock_timeout) {
+    // To the server, 0 means no timeout.
+    require_duration("TransactOptions::lock_timeout", *options.lock_timeout, milliseconds{1}, where);
+  }
+  if (!options.deadline) {
+    return pg::no_deadline;
+  }
+  // A budget that the caller has already used up is an ordinary event, not a mistake.
+  if (*options.deadline <= milliseconds{0}) {
+    throw DeadlineExceeded{{.message = "the deadline had passed at the start", .where = where}};
+  }
+  require_duration("TransactOptions::deadline", *options.deadline, {}, where);
+  return pg::Clock::now() + *options.deadline;
+}
+
+void run_with_retries(Pool& pool, const TransactOptions& options, pg::Deadline deadline,
+                      const Work& work, std::source_location where, const Settle& settle) {
+  require_outside_transaction(pool, "transact()", where);
+  Runner{Access::sessions(pool), options, deadline, where}.run(work, settle);
+}
+
+void run_transaction(Pool& pool, const TransactOptions& options, const Work& work,
+                     std::source_location where) {
+  run_with_retries(pool, options, start_clock(options, where), work, where);
+}
+
+}  // namespace unknot::detail

@@ -1,0 +1,90 @@
+// One attempt at a transaction: what stands behind Transaction.
+//
+// The first server error is kept, and thrown again by every later call and by commit(), so that
+// catching it cannot hide it. Only rolling back to a savepoint clears it, and only if it is not of
+// a kind that concerns the whole transaction.
+#pragma once
+
+#include <exception>
+#include <functional>
+#include <source_location>
+#include <string_view>
+#include <vector>
+
+#include <unknot/observer.hpp>
+#include <unknot/transaction.hpp>
+
+#include "pg/session.hpp"
+
+namespace unknot::detail {
+
+/// OutcomeUnknown where looking again cannot help: the primary shows a commit that its synchronous
+/// standby may lack.
+struct UnreplicatedCommit : OutcomeUnknown {
+  using OutcomeUnknown::OutcomeUnknown;
+};
+
+struct AttemptContext {
+  std::string_view operation{};
+  int number = 1;
+  Observer* observer = nullptr;
+  pg::RunOptions run{};
+};
+
+using Callbacks = std::vector<std::function<void()>>;
+
+/// May throw a clearer error in place of the one that it is given.
+using Explain = std::function<void(const Error&)>;
+
+template <class Kind>
+bool holds(const std::exception_ptr& exception) {
+  try {
+    if (exception) {
+      std::rethrow_exception(exception);
+    }
+    return false;
+  } catch (const Kind&) {
+    return true;
+  } catch (...) {
+    return false;
+  }
+}
+
+class TransactionState {
+ public:
+  TransactionState(pg::Session& session, AttemptContext context)
+      : session_(session), context_(context) {}
+
+  /// One round trip, which also carries whatever was deferred. Returns these statements' results.
+  std::vector<Result> run(std::vector<Statement> statements, const Explain& explain = {});
+  Result run_one(Statement statement, const Explain& explain = {});
+  /// For the caller's own SQL, which must not end the transaction.
+  std::vector<Result> run_for_caller(std::vector<Statement> statements);
+  /// Saves a round trip for a statement whose result is not needed: it goes with the next one.
+  void defer(Statement statement);
+
+  void nest(const std::function<void()>& work, std::source_location where);
+  void after_commit(std::function<void()> callback);
+  void commit(std::source_location where);
+
+  /// The failure, if it is one that no savepoint contains.
+  [[nodiscard]] std::exception_ptr fatal_failure() const;
+  [[nodiscard]] Callbacks take_callbacks() { return std::move(callbacks_); }
+  [[nodiscard]] const AttemptContext& context() const { return context_; }
+  pg::CatalogCache& catalog() { return session_.catalog(); }
+
+ private:
+  void require_usable(std::source_location where);
+  std::vector<Result> send(std::vector<Statement> statements);
+  void roll_back_to(const std::string& savepoint, std::source_location where);
+
+  pg::Session& session_;
+  AttemptContext context_;
+  std::vector<Statement> deferred_;
+  Callbacks callbacks_;
+  std::exception_ptr failure_;
+  bool ended_by_caller_ = false;
+  int savepoint_depth_ = 0;
+};
+
+}  // namespace unknot::detail

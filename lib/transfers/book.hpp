@@ -1,0 +1,78 @@
+// The rules of a transfer, applied to locked balances in memory. No I/O.
+#pragma once
+
+#include <deque>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <unordered_set>
+#include <variant>
+#include <vector>
+
+#include "transfers/order.hpp"
+
+namespace unknot::detail {
+
+/// Someone else holds this account, so the order cannot be judged yet.
+struct Busy {
+  std::string account;
+};
+
+/// This account's balance is NULL, NaN or infinite.
+struct Unusable {
+  std::string account;
+};
+
+using Verdict = std::variant<TransferResult, Busy, Unusable>;
+
+class Book {
+ public:
+  struct Account {
+    std::string key;  ///< as the server prints it
+    std::optional<Decimal> balance;
+    bool changed = false;
+  };
+
+  struct Entry {
+    std::string from;
+    std::string to;
+    Decimal amount;
+    std::int64_t writer = 0;
+    bool same_ledger = true;  ///< the same table and columns
+  };
+
+  struct Posting {
+    const Order* order;
+    const Entry* entry;
+  };
+
+  /// `scale` is the balance column's, if it has one.
+  explicit Book(std::optional<int> scale) : scale_(scale) {}
+
+  /// `spelling` is how an order wrote the key. Several spellings may name one account.
+  void add_account(std::string_view spelling, std::string key, std::optional<Decimal> balance);
+  void add_busy_account(std::string spelling);
+  void add_entry(std::string id, Entry entry);
+
+  /// Later orders see the effect of earlier ones. `order` must outlive the book.
+  Verdict judge(const Order& order);
+
+  [[nodiscard]] const std::vector<Posting>& postings() const { return postings_; }
+  [[nodiscard]] std::vector<const Account*> changed_accounts() const;
+
+ private:
+  Account* find(const std::string& spelling);
+  const std::string& key_of(const std::string& spelling);
+  TransferResult judge_repeat(const Order& order, const Entry& entry);
+  TransferResult post(const Order& order, Account& from, Account& to);
+
+  std::optional<int> scale_;
+  std::deque<Account> accounts_;
+  std::unordered_map<std::string, Account*> spellings_;
+  std::unordered_set<std::string> busy_;
+  std::unordered_map<std::string, Entry> journal_;
+  std::vector<Posting> postings_;
+};
+
+}  // namespace unknot::detail

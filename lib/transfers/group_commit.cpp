@@ -1,0 +1,190 @@
+#include "transfers/group_commit.hpp"
+
+#include <algorithm>
+#include <iterator>
+
+#include <fmt/core.h>
+
+#include "access.hpp"
+#include "transaction/runner.hpp"
+#include "transfers/ledger.hpp"
+
+namespace unknot::detail {
+namespace {
+
+// lock_timeout: long enough to queue behind other batchers, and short enough that an account which
+// somebody holds for long delays the rest only once. The others pin index plans, which a plan made
+// while the journal was still empty would not be, and spare planning on every batch.
+constexpr std::string_view settings_sql = R"(
+  SELECT set_config('lock_timeout', '200ms', true),
+         set_config('plan_cache_mode', 'force_generic_plan', true),
+         set_config('enable_seqscan', 'off', true),
+         set_config('jit', 'off', true))";
+
+void fail(std::unique_ptr<Ticket> ticket, std::exception_ptr failure, GroupOutcome& outcome) {
+  if (ticket->in_doubt) {
+    failure = std::make_exception_ptr(OutcomeUnknown{
+        {.message = fmt::format("transfer {} may or may not have committed", ticket->order.id),
+         .hint = "Send it again with this id.",
+         .where = ticket->where,
+         .cause = failure}});
+  }
+  outcome.answers.push_back({.ticket = std::move(ticket), .failure = std::move(failure)});
+}
+
+void fail_all(Tickets group, const std::exception_ptr& failure, GroupOutcome& outcome) {
+  for (auto& ticket : group) {
+    fail(std::move(ticket), failure, outcome);
+  }
+}
+
+void fail_expired(Tickets& group, GroupOutcome& outcome) {
+  const pg::Deadline now = pg::Clock::now();
+  for (auto& ticket : group) {
+    if (ticket->deadline <= now) {
+      const DeadlineExceeded late{
+          {.message = fmt::format("the deadline passed for transfer {}", ticket->order.id),
+           .where = ticket->where,
+           .cause = ticket->setback}};
+      fail(std::move(ticket), std::make_exception_ptr(late), outcome);
+    }
+  }
+  std::erase(group, nullptr);
+}
+
+void put_off(Tickets group, const std::exception_ptr& setback, GroupOutcome& outcome) {
+  for (auto& ticket : group) {
+    ticket->setback = setback ? setback : ticket->setback;
+    outcome.put_off.push_back(std::move(ticket));
+  }
+}
+
+void deliver(std::unique_ptr<Ticket> ticket, Verdict verdict, GroupOutcome& outcome) {
+  if (auto* result = std::get_if<TransferResult>(&verdict)) {
+    outcome.answers.push_back({.ticket = std::move(ticket), .result = std::move(*result)});
+  } else if (const auto* unusable = std::get_if<Unusable>(&verdict)) {
+    const UsageError error = Ledger::unusable_balance(*unusable, ticket->where);
+    fail(std::move(ticket), std::make_exception_ptr(error), outcome);
+  } else {
+    const std::string& account = std::get<Busy>(verdict).account;
+    ticket->setback = std::make_exception_ptr(LockNotAvailable{
+        {.message = fmt::format("another transaction holds account {}", account)}});
+    outcome.busy_accounts.push_back(account);
+    outcome.put_off.push_back(std::move(ticket));
+  }
+}
+
+void mark_in_doubt(Tickets& group, const std::vector<Verdict>& verdicts) {
+  for (std::size_t index = 0; index < verdicts.size(); ++index) {
+    const auto* result = std::get_if<TransferResult>(&verdicts[index]);
+    if (result != nullptr && result->ok()) {
+      group[index]->in_doubt = true;
+    }
+  }
+}
+
+/// Whether the server refused something that one transfer alone could have caused.
+bool may_be_one_transfers_fault(const Error& error) {
+  return typeid(error) == typeid(Error) && !error.sqlstate().empty();
+}
+
+}  // namespace
+
+GroupCommit::GroupCommit(Pool& pool, Accounts accounts, std::source_location where)
+    : pool_(pool), accounts_(std::move(accounts)), where_(where) {}
+
+void GroupCommit::run(Tickets group, Wait wait, GroupOutcome& outcome) const {
+  fail_expired(group, outcome);
+  if (group.empty()) {
+    return;
+  }
+  std::vector<Verdict> verdicts;
+  try {
+    commit(group, wait, verdicts);
+  } catch (...) {
+    if (holds<OutcomeUnknown>(std::current_exception())) {
+      mark_in_doubt(group, verdicts);
+    }
+    recover(std::move(group), wait, outcome);
+    return;
+  }
+  for (std::size_t index = 0; index < group.size(); ++index) {
+    deliver(std::move(group[index]), std::move(verdicts[index]), outcome);
+  }
+}
+
+void GroupCommit::commit(const Tickets& group, Wait wait, std::vector<Verdict>& verdicts) const {
+  std::vector<const Order*> orders;
+  pg::Deadline deadline = pg::no_deadline;
+  for (const auto& ticket : group) {
+    orders.push_back(&ticket->order);
+    deadline = std::min(deadline, ticket->deadline);
+  }
+  const auto work = [&](Transaction& tx) {
+    TransactionState& state = Access::state(tx);
+    const auto ledger = Ledger::of(state, accounts_, where_);
+    state.defer({.text = std::string{settings_sql}, .where = where_});
+    Book book = ledger->open(state, orders, wait, where_);
+    verdicts.clear();
+    for (const Order* order : orders) {
+      verdicts.push_back(book.judge(*order));
+    }
+    if (!book.postings().empty()) {
+      state.defer(ledger->write(book, Ledger::OnTakenId::fail, where_));  // travels with COMMIT
+    }
+  };
+  static const TransactOptions options{.name = "transfer batch",
+                                       .isolation = Isolation::read_committed,
+                                       .max_attempts = 1'000'000};
+  run_with_retries(pool_, options, deadline, work, where_);
+}
+
+/// Called while the exception that ended the group's transaction is being handled.
+void GroupCommit::recover(Tickets group, Wait wait, GroupOutcome& outcome) const {
+  const std::exception_ptr failure = std::current_exception();
+  try {
+    throw;
+  } catch (const UnreplicatedCommit&) {
+    fail_all(std::move(group), failure, outcome);
+  } catch (const OutcomeUnknown&) {
+    put_off(std::move(group), failure, outcome);  // the journal will tell
+  } catch (const DeadlineExceeded& error) {
+    put_off(std::move(group), error.cause(), outcome);  // each has a deadline of its own
+  } catch (const LockNotAvailable&) {
+    put_off(std::move(group), failure, outcome);  // the whole table is locked
+  } catch (const PoolExhausted&) {
+    put_off(std::move(group), failure, outcome);
+  } catch (const LockTimeout&) {
+    if (wait.kind() == Wait::Kind::forever) {
+      run(std::move(group), Wait::skip_locked(), outcome);
+    } else if (group.size() > 1) {
+      split(std::move(group), wait, outcome);  // a trigger, or a rival for an id, holds up the write
+    } else {
+      put_off(std::move(group), failure, outcome);
+    }
+  } catch (const Error& error) {
+    if (!may_be_one_transfers_fault(error)) {
+      fail_all(std::move(group), failure, outcome);
+    } else if (group.size() > 1) {
+      split(std::move(group), wait, outcome);
+    } else if (Ledger::is_taken_id(error)) {
+      put_off(std::move(group), failure, outcome);
+    } else {
+      Error::Fields fields = error.fields();
+      fields.where = group.front()->where;
+      fail_all(std::move(group), std::make_exception_ptr(Error{fields}), outcome);
+    }
+  } catch (...) {
+    fail_all(std::move(group), failure, outcome);
+  }
+}
+
+void GroupCommit::split(Tickets group, Wait wait, GroupOutcome& outcome) const {
+  const auto middle = group.begin() + (std::ssize(group) / 2);
+  Tickets second_half{std::make_move_iterator(middle), std::make_move_iterator(group.end())};
+  group.erase(middle, group.end());
+  run(std::move(group), wait, outcome);
+  run(std::move(second_half), wait, outcome);
+}
+
+}  // namespace unknot::detail

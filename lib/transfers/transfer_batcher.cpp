@@ -1,0 +1,163 @@
+#include <algorithm>
+#include <thread>
+#include <unordered_set>
+
+#include <unknot/transfer_batcher.hpp>
+
+#include "transaction/runner.hpp"
+#include "transfers/group_commit.hpp"
+#include "transfers/intake.hpp"
+#include "values/bounds.hpp"
+
+namespace unknot {
+
+using detail::Ticket;
+using detail::Tickets;
+
+/// One thread takes whatever is queued and commits it. Transfers that cannot go yet are parked and
+/// retried without waiting for locks, so that they hold up nobody else.
+class TransferBatcher::Worker {
+ public:
+  Worker(Pool& pool, Accounts accounts, BatcherOptions options, std::source_location where)
+      : pool_(pool),
+        options_(options),
+        commit_(pool, std::move(accounts), where),
+        intake_(options.max_pending),
+        thread_([this] { work(); }) {}
+
+  Worker(const Worker&) = delete;
+  Worker& operator=(const Worker&) = delete;
+
+  ~Worker() {
+    intake_.close();
+    thread_.join();
+  }
+
+  std::future<TransferResult> submit(Transfer request, bool caller_blocks,
+                                     std::source_location where) {
+    detail::require_outside_transaction(pool_, "TransferBatcher", where);
+    auto ticket = std::make_unique<Ticket>(
+        Ticket{.order = detail::Order::accept(std::move(request), where),
+               .deadline = pg::Clock::now() + options_.deadline,
+               .where = where,
+               .caller_blocks = caller_blocks});
+    std::future<TransferResult> answer = ticket->answer.get_future();
+    intake_.push(std::move(ticket));
+    return answer;
+  }
+
+ private:
+  static constexpr std::chrono::milliseconds least_parking{10};
+  static constexpr std::chrono::seconds queueing_interval{2};
+  static constexpr std::chrono::milliseconds longest_gathering{1};
+
+  void work() {
+    while (!intake_.is_finished()) {
+      intake_.wait_for(1, parked_.empty() ? pg::no_deadline : retry_parked_at_);
+      if (!parked_.empty() && pg::has_passed(retry_parked_at_)) {
+        retry_parked();
+      }
+      commit_fresh();
+    }
+  }
+
+  void commit_fresh() {
+    Tickets group = intake_.take(options_.max_batch);
+    for (auto& ticket : group) {
+      if (busy_accounts_.contains(ticket->order.from) ||
+          busy_accounts_.contains(ticket->order.to)) {
+        parked_.push_back(std::move(ticket));
+      }
+    }
+    std::erase(group, nullptr);
+    if (group.empty()) {
+      return;
+    }
+
+    const pg::Deadline started = pg::Clock::now();
+    if (parked_.empty()) {
+      retry_parked_at_ = started + least_parking;
+      queue_parked_at_ = started + queueing_interval;
+    }
+    const std::size_t expected = commit(std::move(group), Wait::forever());
+
+    // Blocking callers tend to come straight back. Without a moment's wait for them, they would
+    // split into two groups that take turns, at twice the commits. A lone caller is all that is
+    // expected, so its arrival ends the wait.
+    const pg::Deadline now = pg::Clock::now();
+    const auto patience = std::min<pg::Clock::duration>((now - started) / 2, longest_gathering);
+    intake_.wait_for(std::min(expected, options_.max_batch), now + patience);
+  }
+
+  void retry_parked() {
+    const pg::Deadline started = pg::Clock::now();
+    // An account that others hand on without a gap is never seen free, so now and then queue for it.
+    const bool queue = started >= queue_parked_at_;
+    if (queue) {
+      queue_parked_at_ = started + queueing_interval;
+    }
+    busy_accounts_.clear();
+    Tickets waiting = std::exchange(parked_, {});
+    for (auto first = waiting.begin(); first != waiting.end();) {
+      const auto last = first + std::min(waiting.end() - first,
+                                         static_cast<std::ptrdiff_t>(options_.max_batch));
+      commit({std::make_move_iterator(first), std::make_move_iterator(last)},
+             queue ? Wait::forever() : Wait::skip_locked());
+      first = last;
+    }
+    // Fresh transfers get at least half of the time.
+    const pg::Deadline now = pg::Clock::now();
+    const auto spent = std::min<pg::Clock::duration>(now - started, queueing_interval / 4);
+    retry_parked_at_ = now + std::max<pg::Clock::duration>(least_parking, spent);
+  }
+
+  /// Returns the length that the queue will have if every blocking caller comes back.
+  std::size_t commit(Tickets group, Wait wait) {
+    detail::GroupOutcome outcome;
+    commit_.run(std::move(group), wait, outcome);
+    std::ranges::move(outcome.put_off, std::back_inserter(parked_));
+    busy_accounts_.insert(outcome.busy_accounts.begin(), outcome.busy_accounts.end());
+
+    std::size_t expected = intake_.release(outcome.answers.size());
+    for (auto& [ticket, result, failure] : outcome.answers) {
+      expected += ticket->caller_blocks ? 1U : 0U;
+      if (failure) {
+        ticket->answer.set_exception(failure);
+      } else {
+        ticket->answer.set_value(std::move(result));
+      }
+    }
+    return expected;
+  }
+
+  Pool& pool_;
+  const BatcherOptions options_;
+  const detail::GroupCommit commit_;
+  detail::Intake intake_;
+  Tickets parked_;
+  std::unordered_set<std::string> busy_accounts_;
+  pg::Deadline retry_parked_at_;
+  pg::Deadline queue_parked_at_;
+  std::thread thread_;  // last, because it uses all the rest
+};
+
+TransferBatcher::TransferBatcher(Pool& pool, Accounts accounts, BatcherOptions options,
+                                 std::source_location where) {
+  detail::require_count("BatcherOptions::max_batch", options.max_batch, 1, 100'000, where);
+  detail::require_count("BatcherOptions::max_pending", options.max_pending, 1, 10'000'000, where);
+  detail::require_duration("BatcherOptions::deadline", options.deadline,
+                           std::chrono::milliseconds{1}, where);
+  worker_ = std::make_unique<Worker>(pool, std::move(accounts), options, where);
+}
+
+TransferBatcher::~TransferBatcher() = default;
+
+TransferResult TransferBatcher::transfer(Transfer request, std::source_location where) {
+  return worker_->submit(std::move(request), /*caller_blocks=*/true, where).get();
+}
+
+std::future<TransferResult> TransferBatcher::submit(Transfer request, std::source_location where) {
+  return worker_->submit(std::move(request), /*caller_blocks=*/false, where);
+}
+
+}  // namespace unknot

@@ -1,0 +1,22 @@
+find_package(CLI11 REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(fmt REQUIRED)
+find_package(PostgreSQL 14 REQUIRED)
+
+# Everything but main(), so that the tests and benchmarks can use it too.
+file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS *.cpp)
+list(FILTER core_sources EXCLUDE REGEX "/cli/main.cpp$")
+add_library(unknot_tool STATIC ${core_sources})
+target_include_directories(unknot_tool PUBLIC ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/lib)
+target_link_libraries(unknot_tool
+  PUBLIC unknot fmt::fmt nlohmann_json::nlohmann_json PostgreSQL::PostgreSQL
+  PRIVATE CLI11::CLI11)
+set_property(SOURCE cli/program.cpp PROPERTY COMPILE_DEFINITIONS UNKNOT_VERSION="${PROJECT_VERSION}")
+unknot_warnings(unknot_tool)
+
+add_executable(unknot_program cli/main.cpp)
+set_target_properties(unknot_program PROPERTIES
+  OUTPUT_NAME unknot
+  RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+target_link_libraries(unknot_program PRIVATE unknot_tool)
+unknot_warnings(unknot_program)

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <memory>
+
+#include "cli/command.hpp"
+
+namespace unknot::tool {
+
+std::shared_ptr<Command> make_demo_command();
+std::shared_ptr<Command> make_migrate_command();
+std::shared_ptr<Command> make_transfer_command();
+
+}  // namespace unknot::tool

@@ -1,0 +1,14 @@
+#include "cli/commands.hpp"
+#include "cli/program.hpp"
+
+int main(int argc, char** argv) {
+  using namespace unknot::tool;
+  const Program program{.name = "unknot",
+                        .summary = "unknot makes PostgreSQL locking safe.",
+                        .commands = {
+                            make_demo_command(),
+                            make_migrate_command(),
+                            make_transfer_command(),
+                        }};
+  return program.run(argc, argv);
+}

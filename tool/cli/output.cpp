@@ -1,0 +1,52 @@
+#include "cli/output.hpp"
+
+#include <cerrno>
+#include <iostream>
+#include <system_error>
+
+#include <fmt/core.h>
+#include <nlohmann/json.hpp>
+
+#include <unknot/error.hpp>
+
+#include "report/terminal.hpp"
+#include "system/file_descriptor.hpp"
+
+namespace unknot::tool {
+
+Output::Output(const CommonFlags& common) : is_json_(common.format == "json") {
+  if (common.output && *common.output != "-") {
+    file_.open(*common.output, std::ios::binary);
+    if (!file_) {
+      throw UsageError{{.message = fmt::format("cannot write {}: {}", *common.output,
+                                               std::generic_category().message(errno))}};
+    }
+  }
+}
+
+void Output::text(std::string_view text) {
+  write(printable(text));
+}
+
+void Output::json(const nlohmann::ordered_json& document) {
+  write(document.dump(2, ' ', false, nlohmann::ordered_json::error_handler_t::replace) + '\n');
+}
+
+void Output::write(std::string_view bytes) {
+  std::ostream& stream = file_.is_open() ? file_ : std::cout;
+  if (!(stream << bytes << std::flush)) {
+    throw_errno("cannot write the result");
+  }
+}
+
+void print_error(const std::exception& error) {
+  std::string text = error.what();
+  if (const auto* known = dynamic_cast<const Error*>(&error)) {
+    Error::Fields fields = known->fields();
+    fields.where = {};
+    text = Error{fields}.what();
+  }
+  std::cerr << "unknot: " << printable(text) << '\n';
+}
+
+}  // namespace unknot::tool

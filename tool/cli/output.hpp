@@ -1,0 +1,34 @@
+// Where a command's result goes. Made before the work starts, so that a bad path loses nothing.
+#pragma once
+
+#include <fstream>
+#include <ostream>
+#include <string>
+#include <string_view>
+
+#include <nlohmann/json_fwd.hpp>
+
+#include "cli/command.hpp"
+
+namespace unknot::tool {
+
+class Output {
+ public:
+  explicit Output(const CommonFlags& common);
+
+  [[nodiscard]] bool is_json() const { return is_json_; }
+  /// Text for people, made safe for a terminal.
+  void text(std::string_view text);
+  void json(const nlohmann::ordered_json& document);
+
+ private:
+  void write(std::string_view bytes);
+
+  bool is_json_;
+  std::ofstream file_;
+};
+
+/// Prints an error to standard error, without the library's source locations.
+void print_error(const std::exception& error);
+
+}  // namespace unknot::tool

@@ -1,0 +1,142 @@
+#include "cli/program.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+#include <map>
+#include <span>
+
+#include <CLI/CLI.hpp>
+#include <fmt/format.h>
+
+#include <unknot/error.hpp>
+
+#include "cli/output.hpp"
+#include "system/duration.hpp"
+
+namespace unknot::tool {
+namespace {
+
+CLI::Option* add(CLI::App& app, const Flag& flag, bool* target) {
+  return app.add_flag(flag.names, *target, flag.help);
+}
+
+CLI::Option* add(CLI::App& app, const Flag& flag, Flag::Duration* target) {
+  const auto store = [target, name = flag.names](const std::string& text) {
+    *target = parse_duration(name, text);
+  };
+  return app.add_option_function<std::string>(flag.names, store, flag.help);
+}
+
+CLI::Option* add(CLI::App& app, const Flag& flag, std::optional<std::string>* target) {
+  const auto store = [target](const std::string& text) { *target = text; };
+  return app.add_option_function<std::string>(flag.names, store, flag.help);
+}
+
+CLI::Option* add(CLI::App& app, const Flag& flag, std::vector<std::string>* target) {
+  const auto store = [target](const CLI::results_t& values) {
+    *target = values;
+    return true;
+  };
+  CLI::Option* option = app.add_option(flag.names, store, flag.help);
+  // A flag takes one value each time it is given; a positional argument takes all that are left.
+  return flag.names.starts_with('-') ? option->take_all() : option->expected(1, -1)->take_all();
+}
+
+template <class Value>
+CLI::Option* add(CLI::App& app, const Flag& flag, Value* target) {
+  return app.add_option(flag.names, *target, flag.help)->capture_default_str();
+}
+
+void add_flags(CLI::App& app, const std::vector<Flag>& flags) {
+  for (const Flag& flag : flags) {
+    CLI::Option* option = std::visit([&](auto* to) { return add(app, flag, to); }, flag.target);
+    option->required(flag.required)->type_name(flag.value_name);
+  }
+}
+
+std::vector<Flag> common_flags(CommonFlags& common, const std::vector<std::string>& formats) {
+  return {{"-d,--dbname", &common.dbname, "Database name, URI or key=value pairs, as for psql", "DB"},
+          {"--format", &common.format, fmt::format("{}", fmt::join(formats, ", ")), "FORMAT"},
+          {"-o,--output", &common.output, "Write the result here, not to standard output", "FILE"}};
+}
+
+/// The flag library quotes a stray argument back, and that may be a connection string.
+std::string without_passwords(std::string message, std::span<char*> arguments) {
+  for (const std::string_view argument : arguments) {
+    const bool secret = argument.find("://") != std::string_view::npos ||
+                        argument.find("password") != std::string_view::npos;
+    for (std::size_t at = 0; secret && (at = message.find(argument)) != std::string::npos;) {
+      message.replace(at, argument.size(), "(a connection string)");
+    }
+  }
+  return message;
+}
+
+/// Fills in the flags and returns the chosen command, or null after printing help or the version.
+Command* parse(const Program& program, std::span<char*> arguments, CommonFlags& common) {
+  CLI::App app{program.summary, program.name};
+  app.set_version_flag("--version", "unknot " UNKNOT_VERSION);
+  app.footer("Exit status: 0 done, 1 a finding or a refusal, 2 bad usage or input, "
+             "3 could not finish.");
+  app.require_subcommand(0, 1);
+  add_flags(app, common_flags(common, Usage{}.formats));
+
+  std::map<CLI::App*, Command*> parsers;
+  for (const auto& command : program.commands) {
+    const Usage usage = command->usage();
+    CLI::App* parser = app.add_subcommand(usage.name, usage.summary);
+    parser->footer("Example:\n  " + usage.example);
+    add_flags(*parser, usage.flags);
+    add_flags(*parser, common_flags(common, usage.formats));
+    parsers[parser] = command.get();
+  }
+
+  try {
+    app.parse(static_cast<int>(arguments.size()), arguments.data());
+  } catch (const CLI::Success& request) {
+    app.exit(request);
+    return nullptr;
+  } catch (const CLI::ParseError& error) {
+    const auto chosen = app.get_subcommands();
+    throw UsageError{{.message = without_passwords(error.what(), arguments),
+                      .hint = fmt::format("See `{} {}--help`.", program.name,
+                                          chosen.empty() ? "" : chosen.front()->get_name() + ' ')}};
+  }
+  if (app.get_subcommands().empty()) {
+    throw UsageError{{.message = "no command was given", .hint = "See `" + program.name + " --help`."}};
+  }
+
+  Command* command = parsers.at(app.get_subcommands().front());
+  const Usage usage = command->usage();
+  if (std::ranges::count(usage.formats, common.format) == 0) {
+    throw UsageError{{.message = fmt::format("{} has no format \"{}\"", usage.name, common.format),
+                      .hint = fmt::format("Use one of: {}.", fmt::join(usage.formats, ", "))}};
+  }
+  return command;
+}
+
+}  // namespace
+
+std::string CommonFlags::conninfo() const {
+  const char* url = std::getenv("DATABASE_URL");
+  return dbname.value_or(url != nullptr ? url : "");
+}
+
+int Program::run(int argc, char** argv) const {
+  try {
+    CommonFlags common;
+    Command* command = parse(*this, {argv, static_cast<std::size_t>(argc)}, common);
+    return command != nullptr ? command->run(common) : exit_done;
+  } catch (const UsageError& error) {
+    print_error(error);
+    return exit_bad_input;
+  } catch (const SchemaMismatch& error) {
+    print_error(error);
+    return exit_bad_input;
+  } catch (const std::exception& error) {
+    print_error(error);
+    return exit_unfinished;
+  }
+}
+
+}  // namespace unknot::tool

@@ -1,0 +1,20 @@
+// Parses the command line, runs the chosen command, and turns its errors into an exit status.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "cli/command.hpp"
+
+namespace unknot::tool {
+
+struct Program {
+  std::string name;
+  std::string summary;
+  std::vector<std::shared_ptr<Command>> commands;
+
+  int run(int argc, char** argv) const;
+};
+
+}  // namespace unknot::tool

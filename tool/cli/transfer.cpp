@@ -1,0 +1,114 @@
+#include <fmt/core.h>
+#include <nlohmann/json.hpp>
+
+#include <unknot/error.hpp>
+#include <unknot/transfer_batcher.hpp>
+
+#include "cli/commands.hpp"
+#include "cli/output.hpp"
+#include "transfers/order.hpp"
+
+namespace unknot::tool {
+namespace {
+
+/// A constraint, a trigger or the column's range turned the transfer down.
+bool is_rejection(const Error& error) {
+  const std::string& code = error.sqlstate();
+  return code.starts_with("22") || code.starts_with("23") || code == "P0001";
+}
+
+class TransferCommand : public Command {
+ public:
+  Usage usage() override {
+    return {
+        .name = "transfer",
+        .summary = "Move money between two rows of your table, once, with a journal row",
+        .example = "unknot transfer -d shop --table accounts --id order-1042 1 2 19.99",
+        .flags = {
+            {"FROM", &from_, "The sender's key", "", true},
+            {"TO", &to_, "The recipient's key", "", true},
+            {"AMOUNT", &amount_, "An exact amount, such as 19.99", "", true},
+            {"--table", &table_, "The table of accounts", "TABLE", true},
+            {"--key-column", &accounts_.key_column, "Its unique key", "COLUMN"},
+            {"--balance-column", &accounts_.balance_column, "Its balance", "COLUMN"},
+            {"--id", &id_, "An idempotency key: money moves once per id", "KEY"},
+            {"--timeout", &timeout_, "Give up after this long (default 30s)", "TIME"},
+        }};
+  }
+
+  int run(const CommonFlags& common) override {
+    Output output{common};
+    if (id_ && id_->empty()) {
+      throw UsageError{{.message = "--id is empty, so a repeat would move the money again",
+                        .hint = "Give a key, or leave the flag out."}};
+    }
+    Transfer request{.from = from_, .to = to_, .amount = {}, .id = id_.value_or("")};
+    try {
+      request.amount = Decimal{amount_};
+    } catch (const UsageError& error) {
+      report(output, to_string(TransferOutcome::invalid_amount), request.id, error.message());
+      throw;
+    }
+    // Made up here, so that it can be shown whatever happens.
+    request.id = detail::Order::accept(request, {}).id;
+
+    try {
+      const TransferResult result = send(common, request);
+      report(output, to_string(result.outcome), result.id, result.reason);
+      if (result.outcome == TransferOutcome::invalid_amount) {
+        throw UsageError{{.message = result.reason}};
+      }
+      return result.ok() ? exit_done : exit_finding;
+    } catch (const OutcomeUnknown& error) {
+      report(output, "unknown", request.id, error.message());
+      throw;
+    } catch (const Error& error) {
+      if (!is_rejection(error)) {
+        throw;
+      }
+      report(output, "rejected", request.id, error.message());
+      return exit_finding;
+    }
+  }
+
+ private:
+  TransferResult send(const CommonFlags& common, const Transfer& request) {
+    accounts_.table = table_.value_or("");
+    BatcherOptions options;
+    options.deadline = std::max(timeout_.value_or(options.deadline), std::chrono::milliseconds{1});
+    Pool pool{common.conninfo()};
+    return TransferBatcher{pool, accounts_, options}.transfer(request);
+  }
+
+  void report(Output& output, std::string_view outcome, const std::string& id,
+              const std::string& reason) const {
+    if (output.is_json()) {
+      output.json({{"outcome", outcome},
+                   {"id", id},
+                   {"from", from_},
+                   {"to", to_},
+                   {"amount", amount_},
+                   {"reason", reason}});
+    } else if (reason.empty()) {
+      output.text(fmt::format("{}: {} from {} to {} (id {})\n", outcome, amount_, from_, to_, id));
+    } else {
+      output.text(fmt::format("{}: {}\n", outcome, reason));
+    }
+  }
+
+  std::string from_;
+  std::string to_;
+  std::string amount_;
+  std::optional<std::string> table_;
+  Accounts accounts_;
+  std::optional<std::string> id_;
+  Flag::Duration timeout_;
+};
+
+}  // namespace
+
+std::shared_ptr<Command> make_transfer_command() {
+  return std::make_shared<TransferCommand>();
+}
+
+}  // namespace unknot::tool

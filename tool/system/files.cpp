@@ -1,0 +1,40 @@
+#include "system/files.hpp"
+
+#include <cerrno>
+#include <cstdlib>
+#include <fstream>
+
+#include <fcntl.h>
+
+#include "system/file_descriptor.hpp"
+
+namespace unknot::tool {
+
+std::string read_file(const std::filesystem::path& path) {
+  const FileDescriptor file{open(path.c_str(), O_RDONLY | O_CLOEXEC)};
+  if (file.get() < 0) {
+    throw_errno("cannot read " + path.string());
+  }
+  if (std::filesystem::is_directory(path)) {
+    errno = EISDIR;
+    throw_errno("cannot read " + path.string());
+  }
+  return file.read_all();
+}
+
+void write_file(const std::filesystem::path& path, std::string_view content) {
+  std::ofstream file{path, std::ios::binary};
+  if (!(file << content << std::flush)) {
+    throw_errno("cannot write " + path.string());
+  }
+}
+
+std::filesystem::path make_private_directory(const std::filesystem::path& parent) {
+  std::string path = parent / "unknot-XXXXXX";
+  if (mkdtemp(path.data()) == nullptr) {
+    throw_errno("cannot make a directory in " + parent.string());
+  }
+  return path;
+}
+
+}  // namespace unknot::tool
