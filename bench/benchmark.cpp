@@ -56,9 +56,8 @@ class Benchmark : public tool::Command {
     // No checkpoint falls into a round.
     const tool::PrivateServer server{
         {.durable = true,
-         .settings = {{"shared_buffers", "512MB"},
-                      {"max_wal_size", "8GB"},
-                      {"checkpoint_timeout", "1h"}}}};
+         .settings = {
+             {"shared_buffers", "512MB"}, {"max_wal_size", "8GB"}, {"checkpoint_timeout", "1h"}}}};
     measure_(server, quick_).print(common);
     return tool::exit_done;
   }

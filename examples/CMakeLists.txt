@@ -1,0 +1,11 @@
+find_package(spdlog REQUIRED)
+
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+foreach(source ${sources})
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE unknot::unknot)
+  unknot_warnings(${name})
+endforeach()
+
+target_link_libraries(spdlog_observer PRIVATE spdlog::spdlog)

@@ -88,7 +88,8 @@ double resident_megabytes() {
   return resident_pages * static_cast<double>(sysconf(_SC_PAGESIZE)) / 1e6;
 }
 
-/// Submits as fast as it can and never waits for an answer, so only the queue's bound holds it back.
+/// Submits as fast as it can and never waits for an answer, so only the queue's bound holds it
+/// back.
 void measure_memory(Pool& pool, const Workload& workload, int transfers, Report& report) {
   TransferBatcher batcher{pool};
   Random random{1};  // NOLINT(cert-msc*): the same work on every run

@@ -71,16 +71,17 @@ std::vector<Step> libpqxx_recipe(const Workload& workload) {
     connection.prepare("move", move_sql);
     connection.prepare("journal", journal_sql);
   };
-  return connect_callers(workload, set_up, [](pqxx::connection& connection, const Payment& payment) {
-    const auto& [from, to, amount, id] = payment;
-    pqxx::work tx{connection};
-    const pqxx::result short_of_funds = tx.exec_prepared("lock", from, to, amount);
-    require(short_of_funds.size() == 2);
-    require(!short_of_funds[0][0].as<bool>() && !short_of_funds[1][0].as<bool>());
-    tx.exec_prepared("move", from, to, amount);
-    tx.exec_prepared("journal", id, from, to, amount);
-    tx.commit();
-  });
+  return connect_callers(
+      workload, set_up, [](pqxx::connection& connection, const Payment& payment) {
+        const auto& [from, to, amount, id] = payment;
+        pqxx::work tx{connection};
+        const pqxx::result short_of_funds = tx.exec_prepared("lock", from, to, amount);
+        require(short_of_funds.size() == 2);
+        require(!short_of_funds[0][0].as<bool>() && !short_of_funds[1][0].as<bool>());
+        tx.exec_prepared("move", from, to, amount);
+        tx.exec_prepared("journal", id, from, to, amount);
+        tx.commit();
+      });
 }
 
 std::vector<Step> server_function(const Workload& workload) {
@@ -89,23 +90,25 @@ std::vector<Step> server_function(const Workload& workload) {
     pqxx::nontransaction{connection}.exec(function_sql);
     connection.prepare("pay", "SELECT pay($1, $2, $3, $4)");
   };
-  return connect_callers(workload, set_up, [](pqxx::connection& connection, const Payment& payment) {
-    const auto& [from, to, amount, id] = payment;
-    pqxx::nontransaction autocommit{connection};
-    require(autocommit.exec_prepared("pay", id, from, to, amount)[0][0].as<bool>());
-  });
+  return connect_callers(
+      workload, set_up, [](pqxx::connection& connection, const Payment& payment) {
+        const auto& [from, to, amount, id] = payment;
+        pqxx::nontransaction autocommit{connection};
+        require(autocommit.exec_prepared("pay", id, from, to, amount)[0][0].as<bool>());
+      });
 }
 
 std::vector<Step> libpqxx_transaction(const Workload& workload) {
   const auto set_up = [](pqxx::connection& connection) {
     connection.prepare("adjust", std::string{adjust_sql});
   };
-  return connect_callers(workload, set_up, [](pqxx::connection& connection, const Payment& payment) {
-    pqxx::work tx{connection};
-    tx.exec_prepared("adjust", std::min(payment.from, payment.to), '-' + payment.amount);
-    tx.exec_prepared("adjust", std::max(payment.from, payment.to), payment.amount);
-    tx.commit();
-  });
+  return connect_callers(
+      workload, set_up, [](pqxx::connection& connection, const Payment& payment) {
+        pqxx::work tx{connection};
+        tx.exec_prepared("adjust", std::min(payment.from, payment.to), '-' + payment.amount);
+        tx.exec_prepared("adjust", std::max(payment.from, payment.to), payment.amount);
+        tx.commit();
+      });
 }
 
 }  // namespace unknot::bench

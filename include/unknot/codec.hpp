@@ -77,7 +77,7 @@ concept Decodable = requires(std::string_view text) {
 [[noreturn]] void throw_not_a(std::string_view expected, std::string_view text);
 [[noreturn]] void throw_unexpected_null();
 
-void append_array_element(std::string& array, const Text& element);
+void append_array_element(std::string& array, std::optional<std::string_view> element);
 std::vector<Text> split_array(std::string_view array);
 
 std::string encode_time(std::chrono::microseconds since_epoch, bool with_zone);
@@ -249,7 +249,11 @@ struct Codec<std::vector<T>> {
   {
     std::string array = "{";
     for (const auto& element : elements) {
-      detail::append_array_element(array, detail::encode<T>(element));
+      if constexpr (std::is_class_v<T> && detail::Stringlike<T>) {
+        detail::append_array_element(array, std::string_view{element});  // spares a copy
+      } else {
+        detail::append_array_element(array, detail::encode<T>(element));
+      }
     }
     array += '}';
     return array;

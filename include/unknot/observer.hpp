@@ -28,8 +28,8 @@ struct RetryEvent {
 struct LockEvent {
   std::string_view operation;
   std::string_view table;
-  std::span<const Key> keys;  ///< those asked for, or those gained
-  std::string_view mode;      ///< as PostgreSQL spells it, such as "FOR NO KEY UPDATE"
+  std::span<const Key> keys;         ///< those asked for, or those gained
+  std::string_view mode;             ///< as PostgreSQL spells it, such as "FOR NO KEY UPDATE"
   std::chrono::microseconds waited;  ///< from request to answer; zero when asking
   std::source_location where;
 };

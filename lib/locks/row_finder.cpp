@@ -9,7 +9,9 @@ namespace {
 
 void require_unique(const TableShape& table, const std::vector<std::string>& names,
                     std::source_location where) {
-  const auto is_given = [&](const std::string& name) { return std::ranges::count(names, name) > 0; };
+  const auto is_given = [&](const std::string& name) {
+    return std::ranges::count(names, name) > 0;
+  };
   const auto is_covered = [&](const auto& key) { return std::ranges::all_of(key, is_given); };
   if (std::ranges::none_of(table.unique_keys, is_covered)) {
     throw UsageError{{.message = fmt::format("({}) is not a unique key of table {}",
@@ -57,10 +59,10 @@ RowFinder::RowFinder(const TableShape& table, std::span<const std::string> key_c
         fmt::format("target.{} = wanted.key{}", quote_identifier(column.name), number));
   }
   require_unique(table, names, where);
-  from_and_order_sql_ = fmt::format(
-      "FROM unnest({}) WITH ORDINALITY AS wanted({}, place) JOIN {} AS target ON {} ORDER BY {}",
-      fmt::join(arrays, ", "), fmt::join(aliases, ", "), table_.sql(), fmt::join(matches, " AND "),
-      fmt::join(order_by(table, names), ", "));
+  from_sql_ = fmt::format(
+      "FROM unnest({}) WITH ORDINALITY AS wanted({}, place) JOIN {} AS target ON {}",
+      fmt::join(arrays, ", "), fmt::join(aliases, ", "), table_.sql(), fmt::join(matches, " AND "));
+  order_by_sql_ = fmt::format("ORDER BY {}", fmt::join(order_by(table, names), ", "));
 }
 
 Statement RowFinder::select(std::span<const Key> keys, std::string_view columns,
@@ -76,8 +78,8 @@ Statement RowFinder::select(std::span<const Key> keys, std::string_view columns,
       arrays[part].emplace_back(key.parts()[part]);
     }
   }
-  Statement statement{.text = fmt::format("SELECT wanted.place - 1{} {} {}", columns,
-                                          from_and_order_sql_, locking_clause),
+  Statement statement{.text = fmt::format("SELECT wanted.place - 1{} {} {} {}", columns, from_sql_,
+                                          order_by_sql_, locking_clause),
                       .where = where};
   for (const auto& array : arrays) {
     statement.parameters.push_back({.text = encode(array)});

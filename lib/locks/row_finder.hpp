@@ -23,13 +23,16 @@ class RowFinder {
   [[nodiscard]] Statement select(std::span<const Key> keys, std::string_view columns,
                                  std::string_view locking_clause, std::source_location where) const;
 
+  /// For a statement that calls the table `target`.
+  [[nodiscard]] const std::string& order_by_sql() const { return order_by_sql_; }
   [[nodiscard]] const TableName& table() const { return table_; }
   [[nodiscard]] const std::vector<Column>& key_columns() const { return key_columns_; }
 
  private:
   TableName table_;
   std::vector<Column> key_columns_;
-  std::string from_and_order_sql_;
+  std::string from_sql_;
+  std::string order_by_sql_;
 };
 
 /// The type to bind a column's keys as. Integers are widened, so that a key too large for the

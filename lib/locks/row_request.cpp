@@ -24,7 +24,11 @@ std::string_view wait_sql(Wait wait) {
 
 RowRequest::RowRequest(TransactionState& state, const RowFinder& finder, std::span<const Key> keys,
                        RowLockOptions options, std::source_location where)
-    : state_(state), finder_(finder), keys_(keys), options_(options), where_(where) {}
+    : finder_(finder),
+      keys_(keys),
+      options_(options),
+      where_(where),
+      report_(state, finder.table().name, keys, mode_sql(options.strength), where) {}
 
 void RowRequest::add_to(std::vector<Statement>& trip, std::string_view columns) {
   first_statement_ = trip.size();
@@ -33,10 +37,6 @@ void RowRequest::add_to(std::vector<Statement>& trip, std::string_view columns) 
   trip.push_back(finder_.select(keys_, columns, clause, where_));
   if (skips()) {
     trip.push_back(finder_.select(keys_, {}, {}, where_));  // tells skipped from missing
-  }
-  if (Observer* observer = state_.context().observer) {
-    observer->on_lock_requested(event(keys_, {}));
-    asked_at_ = pg::Clock::now();
   }
 }
 
@@ -61,9 +61,8 @@ RowRequest::Answer RowRequest::read(std::span<const Result> trip) const {
     }
   }
 
-  if (Observer* observer = state_.context().observer) {
-    const auto waited = std::chrono::ceil<std::chrono::microseconds>(pg::Clock::now() - asked_at_);
-    observer->on_lock_acquired(event(keys_at(answer.locked), waited));
+  if (report_.is_observed()) {
+    report_.acquired(keys_at(answer.locked));
   }
   return answer;
 }
@@ -75,15 +74,6 @@ std::vector<Key> RowRequest::keys_at(std::span<const std::size_t> indexes) const
     keys.push_back(keys_[index]);
   }
   return keys;
-}
-
-LockEvent RowRequest::event(std::span<const Key> keys, std::chrono::microseconds waited) const {
-  return {.operation = state_.context().operation,
-          .table = finder_.table().name,
-          .keys = keys,
-          .mode = mode_sql(options_.strength),
-          .waited = waited,
-          .where = where_};
 }
 
 }  // namespace unknot::detail

@@ -10,6 +10,7 @@
 
 #include <unknot/row_locks.hpp>
 
+#include "locks/lock_report.hpp"
 #include "locks/row_finder.hpp"
 
 namespace unknot::detail {
@@ -35,15 +36,13 @@ class RowRequest {
 
  private:
   [[nodiscard]] bool skips() const { return options_.wait.kind() == Wait::Kind::skip_locked; }
-  [[nodiscard]] LockEvent event(std::span<const Key> keys, std::chrono::microseconds waited) const;
 
-  TransactionState& state_;
   const RowFinder& finder_;
   std::span<const Key> keys_;
   RowLockOptions options_;
   std::source_location where_;
   std::size_t first_statement_ = 0;
-  pg::Deadline asked_at_;
+  LockReport report_;
 };
 
 }  // namespace unknot::detail

@@ -13,7 +13,7 @@ namespace unknot::pg {
 class StatementCache {
  public:
   struct Use {
-    std::string name{};  ///< empty to run it unnamed
+    std::string name{};   ///< empty to run it unnamed
     bool is_new = false;  ///< the caller must prepare it, or else forget() it
   };
 

@@ -73,9 +73,10 @@ void run_callbacks(const Callbacks& callbacks, std::source_location where) {
     }
   }
   if (first_failure) {
-    throw CallbackFailed{{.message = "the transaction committed, but an after-commit callback threw",
-                          .where = where,
-                          .cause = first_failure}};
+    throw CallbackFailed{
+        {.message = "the transaction committed, but an after-commit callback threw",
+         .where = where,
+         .cause = first_failure}};
   }
 }
 
@@ -234,7 +235,8 @@ pg::Deadline start_clock(const TransactOptions& options, std::source_location wh
   require_duration("TransactOptions::max_backoff", options.max_backoff, {}, where);
   if (options.lock_timeout) {
     // To the server, 0 means no timeout.
-    require_duration("TransactOptions::lock_timeout", *options.lock_timeout, milliseconds{1}, where);
+    require_duration("TransactOptions::lock_timeout", *options.lock_timeout, milliseconds{1},
+                     where);
   }
   if (!options.deadline) {
     return pg::no_deadline;

@@ -122,16 +122,34 @@ void TransactionState::after_commit(std::function<void()> callback) {
 }
 
 void TransactionState::commit(std::source_location where) {
+  if (!committed_) {
+    send_with_commit({}, where);
+  }
+}
+
+Result TransactionState::commit_after(Statement last, const Explain& explain) {
+  const std::source_location where = last.where;
+  std::vector<Statement> statements;
+  statements.push_back(std::move(last));
+  try {
+    return send_with_commit(std::move(statements), where).front();
+  } catch (const Error& error) {
+    explain(error);
+    throw;
+  }
+}
+
+std::vector<Result> TransactionState::send_with_commit(std::vector<Statement> statements,
+                                                       std::source_location where) {
   require_usable(where);
+  statements.push_back({.text = "COMMIT", .where = where});
   if (!session_.check_alive()) {
-    run_one({.text = "COMMIT", .where = where});  // throws ConnectionLost, with nothing sent
+    return run(std::move(statements));  // throws ConnectionLost, with nothing sent
   }
 
-  std::vector<Statement> last;
-  last.push_back({.text = "COMMIT", .where = where});
   std::vector<Result> results;
   try {
-    results = send(std::move(last));
+    results = send(std::move(statements));
   } catch (const Error&) {
     if (!session_.is_open()) {
       throw lost_commit(where);
@@ -140,7 +158,7 @@ void TransactionState::commit(std::source_location where) {
   }
 
   // COMMIT of a failed transaction "succeeds", under another tag.
-  if (pg::command_tag(results.front()) != "COMMIT") {
+  if (pg::command_tag(results.back()) != "COMMIT") {
     throw Error{{.message = "the server rolled the transaction back", .where = where}};
   }
   if (session_.commit_unreplicated()) {
@@ -149,6 +167,8 @@ void TransactionState::commit(std::source_location where) {
          .hint = "A failover could still lose this transaction. Check the standby.",
          .where = where}};
   }
+  committed_ = true;
+  return results;
 }
 
 std::exception_ptr TransactionState::fatal_failure() const {

@@ -65,7 +65,10 @@ class TransactionState {
 
   void nest(const std::function<void()>& work, std::source_location where);
   void after_commit(std::function<void()> callback);
+  /// Does nothing if commit_after() came first.
   void commit(std::source_location where);
+  /// Sends COMMIT in the same round trip as `last`.
+  Result commit_after(Statement last, const Explain& explain);
 
   /// The failure, if it is one that no savepoint contains.
   [[nodiscard]] std::exception_ptr fatal_failure() const;
@@ -76,6 +79,8 @@ class TransactionState {
  private:
   void require_usable(std::source_location where);
   std::vector<Result> send(std::vector<Statement> statements);
+  std::vector<Result> send_with_commit(std::vector<Statement> statements,
+                                       std::source_location where);
   void roll_back_to(const std::string& savepoint, std::source_location where);
 
   pg::Session& session_;
@@ -84,6 +89,7 @@ class TransactionState {
   Callbacks callbacks_;
   std::exception_ptr failure_;
   bool ended_by_caller_ = false;
+  bool committed_ = false;
   int savepoint_depth_ = 0;
 };
 

@@ -62,22 +62,13 @@ Verdict Book::judge(const Order& order) {
     return Unusable{from->balance ? to->key : from->key};
   }
   if (*from->balance < order.amount) {
-    return refuse(order, TransferOutcome::insufficient_funds,
-                  fmt::format("account {} holds less than {}", from->key, order.amount.to_string()));
+    return refuse(
+        order, TransferOutcome::insufficient_funds,
+        fmt::format("account {} holds less than {}", from->key, order.amount.to_string()));
   }
   *from->balance -= order.amount;
   *to->balance += order.amount;
-  return post(order, *from, *to);
-}
-
-std::vector<const Book::Account*> Book::changed_accounts() const {
-  std::vector<const Account*> changed;
-  for (const Account& account : accounts_) {
-    if (account.changed) {
-      changed.push_back(&account);
-    }
-  }
-  return changed;
+  return post(order, from->key, to->key);
 }
 
 Book::Account* Book::find(const std::string& spelling) {
@@ -113,11 +104,9 @@ TransferResult Book::judge_repeat(const Order& order, const Entry& entry) {
   return {.outcome = TransferOutcome::already_applied, .id = order.id};
 }
 
-TransferResult Book::post(const Order& order, Account& from, Account& to) {
-  from.changed = true;
-  to.changed = true;
-  const Entry entry{.from = from.key, .to = to.key, .amount = order.amount, .writer = order.writer};
-  postings_.push_back({&order, &journal_.emplace(order.id, entry).first->second});
+TransferResult Book::post(const Order& order, const std::string& from, const std::string& to) {
+  add_entry(order.id, {.from = from, .to = to, .amount = order.amount, .writer = order.writer});
+  postings_.push_back({.order = &order, .from = from, .to = to});
   return {.outcome = TransferOutcome::applied, .id = order.id};
 }
 

@@ -10,6 +10,7 @@
 #include <variant>
 #include <vector>
 
+#include "transfers/changes.hpp"
 #include "transfers/order.hpp"
 
 namespace unknot::detail {
@@ -31,7 +32,6 @@ class Book {
   struct Account {
     std::string key;  ///< as the server prints it
     std::optional<Decimal> balance;
-    bool changed = false;
   };
 
   struct Entry {
@@ -40,11 +40,6 @@ class Book {
     Decimal amount;
     std::int64_t writer = 0;
     bool same_ledger = true;  ///< the same table and columns
-  };
-
-  struct Posting {
-    const Order* order;
-    const Entry* entry;
   };
 
   /// `scale` is the balance column's, if it has one.
@@ -59,13 +54,12 @@ class Book {
   Verdict judge(const Order& order);
 
   [[nodiscard]] const std::vector<Posting>& postings() const { return postings_; }
-  [[nodiscard]] std::vector<const Account*> changed_accounts() const;
 
  private:
   Account* find(const std::string& spelling);
   const std::string& key_of(const std::string& spelling);
   TransferResult judge_repeat(const Order& order, const Entry& entry);
-  TransferResult post(const Order& order, Account& from, Account& to);
+  TransferResult post(const Order& order, const std::string& from, const std::string& to);
 
   std::optional<int> scale_;
   std::deque<Account> accounts_;

@@ -2,12 +2,14 @@
 
 #include <algorithm>
 #include <iterator>
+#include <utility>
 
 #include <fmt/core.h>
 
 #include "access.hpp"
+#include "locks/lock_report.hpp"
+#include "schema/missing.hpp"
 #include "transaction/runner.hpp"
-#include "transfers/ledger.hpp"
 
 namespace unknot::detail {
 namespace {
@@ -20,6 +22,8 @@ constexpr std::string_view settings_sql = R"(
          set_config('plan_cache_mode', 'force_generic_plan', true),
          set_config('enable_seqscan', 'off', true),
          set_config('jit', 'off', true))";
+
+constexpr int sound_groups_to_assume = 3;
 
 void fail(std::unique_ptr<Ticket> ticket, std::exception_ptr failure, GroupOutcome& outcome) {
   if (ticket->in_doubt) {
@@ -74,6 +78,11 @@ void deliver(std::unique_ptr<Ticket> ticket, Verdict verdict, GroupOutcome& outc
   }
 }
 
+bool is_applied(const Verdict& verdict) {
+  const auto* result = std::get_if<TransferResult>(&verdict);
+  return result != nullptr && result->outcome == TransferOutcome::applied;
+}
+
 void mark_in_doubt(Tickets& group, const std::vector<Verdict>& verdicts) {
   for (std::size_t index = 0; index < verdicts.size(); ++index) {
     const auto* result = std::get_if<TransferResult>(&verdicts[index]);
@@ -93,7 +102,7 @@ bool may_be_one_transfers_fault(const Error& error) {
 GroupCommit::GroupCommit(Pool& pool, Accounts accounts, std::source_location where)
     : pool_(pool), accounts_(std::move(accounts)), where_(where) {}
 
-void GroupCommit::run(Tickets group, Wait wait, GroupOutcome& outcome) const {
+void GroupCommit::run(Tickets group, Wait wait, GroupOutcome& outcome) {
   fail_expired(group, outcome);
   if (group.empty()) {
     return;
@@ -113,34 +122,80 @@ void GroupCommit::run(Tickets group, Wait wait, GroupOutcome& outcome) const {
   }
 }
 
-void GroupCommit::commit(const Tickets& group, Wait wait, std::vector<Verdict>& verdicts) const {
+void GroupCommit::commit(const Tickets& group, Wait wait, std::vector<Verdict>& verdicts) {
   std::vector<const Order*> orders;
   pg::Deadline deadline = pg::no_deadline;
   for (const auto& ticket : group) {
     orders.push_back(&ticket->order);
     deadline = std::min(deadline, ticket->deadline);
   }
+
+  // Assuming wrongly costs a transaction, so it is tried only while groups have been sound.
+  bool assume = sound_groups_ >= sound_groups_to_assume && wait.kind() == Wait::Kind::forever;
+  const int sound_before = std::exchange(sound_groups_, 0);
+  bool written = false;
   const auto work = [&](Transaction& tx) {
     TransactionState& state = Access::state(tx);
     const auto ledger = Ledger::of(state, accounts_, where_);
     state.defer({.text = std::string{settings_sql}, .where = where_});
-    Book book = ledger->open(state, orders, wait, where_);
-    verdicts.clear();
-    for (const Order* order : orders) {
-      verdicts.push_back(book.judge(*order));
-    }
-    if (!book.postings().empty()) {
-      state.defer(ledger->write(book, Ledger::OnTakenId::fail, where_));  // travels with COMMIT
-    }
+    const auto postings = assume ? ledger->assume_sound(orders) : std::nullopt;
+    written = postings ? write_assuming(state, *ledger, *postings, verdicts)
+                       : judge_and_write(state, *ledger, orders, wait, verdicts);
   };
-  static const TransactOptions options{.name = "transfer batch",
-                                       .isolation = Isolation::read_committed,
-                                       .max_attempts = 1'000'000};
+  static const TransactOptions options{
+      .name = "transfer batch", .isolation = Isolation::read_committed, .max_attempts = 1'000'000};
   run_with_retries(pool_, options, deadline, work, where_);
+  // A judged write comes to nothing only if a rival has just taken an id, which is then seen.
+  for (std::size_t round = 0; !written; ++round) {
+    if (round > orders.size()) {
+      throw Ledger::write_refused(where_);
+    }
+    assume = false;
+    run_with_retries(pool_, options, deadline, work, where_);
+  }
+  if (std::ranges::all_of(verdicts, is_applied)) {
+    sound_groups_ = std::min(sound_before + 1, sound_groups_to_assume);
+  }
+}
+
+bool GroupCommit::write_assuming(TransactionState& state, const Ledger& ledger,
+                                 std::span<const Posting> postings,
+                                 std::vector<Verdict>& verdicts) const {
+  verdicts.clear();
+  std::vector<const Order*> orders;
+  for (const Posting& posting : postings) {
+    orders.push_back(posting.order);
+    verdicts.emplace_back(TransferResult{TransferOutcome::applied, posting.order->id});
+  }
+  const bool observed = state.context().observer != nullptr;
+  const std::vector<Key> keys = observed ? ledger.account_keys(orders) : std::vector<Key>{};
+  const LockReport report{state, ledger.finder().table().name, keys, "FOR NO KEY UPDATE", where_};
+  const bool written = write(state, ledger, postings);
+  if (written) {
+    report.acquired(keys);
+  }
+  return written;
+}
+
+bool GroupCommit::judge_and_write(TransactionState& state, const Ledger& ledger,
+                                  std::span<const Order* const> orders, Wait wait,
+                                  std::vector<Verdict>& verdicts) const {
+  verdicts.clear();
+  Book book = ledger.open(state, orders, wait, where_);
+  for (const Order* order : orders) {
+    verdicts.push_back(book.judge(*order));
+  }
+  return book.postings().empty() || write(state, ledger, book.postings());
+}
+
+bool GroupCommit::write(TransactionState& state, const Ledger& ledger,
+                        std::span<const Posting> postings) const {
+  Statement statement = ledger.write(postings, Ledger::OnTakenId::fail, where_);
+  return state.commit_after(std::move(statement), explain_missing_schema).value<bool>();
 }
 
 /// Called while the exception that ended the group's transaction is being handled.
-void GroupCommit::recover(Tickets group, Wait wait, GroupOutcome& outcome) const {
+void GroupCommit::recover(Tickets group, Wait wait, GroupOutcome& outcome) {
   const std::exception_ptr failure = std::current_exception();
   try {
     throw;
@@ -158,7 +213,8 @@ void GroupCommit::recover(Tickets group, Wait wait, GroupOutcome& outcome) const
     if (wait.kind() == Wait::Kind::forever) {
       run(std::move(group), Wait::skip_locked(), outcome);
     } else if (group.size() > 1) {
-      split(std::move(group), wait, outcome);  // a trigger, or a rival for an id, holds up the write
+      split(std::move(group), wait,
+            outcome);  // a trigger, or a rival for an id, holds up the write
     } else {
       put_off(std::move(group), failure, outcome);
     }
@@ -179,7 +235,7 @@ void GroupCommit::recover(Tickets group, Wait wait, GroupOutcome& outcome) const
   }
 }
 
-void GroupCommit::split(Tickets group, Wait wait, GroupOutcome& outcome) const {
+void GroupCommit::split(Tickets group, Wait wait, GroupOutcome& outcome) {
   const auto middle = group.begin() + (std::ssize(group) / 2);
   Tickets second_half{std::make_move_iterator(middle), std::make_move_iterator(group.end())};
   group.erase(middle, group.end());

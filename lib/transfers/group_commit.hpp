@@ -8,7 +8,7 @@
 #include <unknot/pool.hpp>
 #include <unknot/wait.hpp>
 
-#include "transfers/book.hpp"
+#include "transfers/ledger.hpp"
 #include "transfers/ticket.hpp"
 
 namespace unknot::detail {
@@ -30,16 +30,26 @@ class GroupCommit {
   GroupCommit(Pool& pool, Accounts accounts, std::source_location where);
 
   /// With Wait::forever() it still waits only briefly for accounts, then skips the busy ones.
-  void run(Tickets group, Wait wait, GroupOutcome& outcome) const;
+  void run(Tickets group, Wait wait, GroupOutcome& outcome);
 
  private:
-  void commit(const Tickets& group, Wait wait, std::vector<Verdict>& verdicts) const;
-  void recover(Tickets group, Wait wait, GroupOutcome& outcome) const;
-  void split(Tickets group, Wait wait, GroupOutcome& outcome) const;
+  void commit(const Tickets& group, Wait wait, std::vector<Verdict>& verdicts);
+  // These three return false if the write turned out to be unsound, and so did nothing.
+  bool write_assuming(TransactionState& state, const Ledger& ledger,
+                      std::span<const Posting> postings, std::vector<Verdict>& verdicts) const;
+  bool judge_and_write(TransactionState& state, const Ledger& ledger,
+                       std::span<const Order* const> orders, Wait wait,
+                       std::vector<Verdict>& verdicts) const;
+  bool write(TransactionState& state, const Ledger& ledger,
+             std::span<const Posting> postings) const;
+
+  void recover(Tickets group, Wait wait, GroupOutcome& outcome);
+  void split(Tickets group, Wait wait, GroupOutcome& outcome);
 
   Pool& pool_;
   Accounts accounts_;
   std::source_location where_;
+  int sound_groups_ = 0;  // how many in a row had no refusal
 };
 
 }  // namespace unknot::detail

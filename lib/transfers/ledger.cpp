@@ -21,27 +21,38 @@ constexpr std::string_view read_journal_sql = R"(
            AND key_column = $3 AND balance_column = $4
   FROM unknot.transfers WHERE id = ANY ($1::text[]))";
 
-// A trigger, a rule or a changed column type could drop or alter an update with no error. The last
-// branch turns that into one.
+// Counting `locked` takes every lock before the first write. A key that is not spelled as the
+// server prints it fails the check, because it may be another's twin. NaN sorts above Infinity. A
+// trigger, a rule or a changed column type could drop or alter an update with no error: the last
+// branch makes one.
 constexpr std::string_view write_template = R"(
-  WITH journalled AS (
+  WITH locked AS MATERIALIZED (
+    SELECT target.{key} AS key, target.{balance} + change.delta AS balance
+    FROM unnest($9::text[], $10::numeric[], $11::numeric[]) AS change(key, delta, needed)
+    JOIN {table} AS target ON target.{key} = change.key::{key_type}
+    WHERE target.{key}::text = change.key
+      AND target.{balance} < 'Infinity'::numeric
+      AND (change.needed IS NULL OR target.{balance} >= change.needed)
+    {order_by} FOR NO KEY UPDATE OF target
+  ), journalled AS (
     INSERT INTO unknot.transfers
       (id, from_account, to_account, amount, writer, account_table, key_column, balance_column)
-    SELECT entry.*,
+    SELECT unnest($1::text[]), unnest($2::text[]), unnest($3::text[]), unnest($4::numeric[]),
+           unnest($5::bigint[]),
            (SELECT (pg_identify_object('pg_class'::regclass, $6::text::regclass, 0)).identity),
            $7, $8
-    FROM unnest($1::text[], $2::text[], $3::text[], $4::numeric[], $5::bigint[]) AS entry
+    WHERE (SELECT count(*) FROM locked) = cardinality($9)
+      AND NOT EXISTS (SELECT FROM unknot.transfers WHERE id = ANY ($1))
     {conflict_clause}
     RETURNING 1
   ), updated AS (
-    UPDATE {table} AS account SET {balance} = judged.balance
-    FROM unnest($9::{key_type}[], $10::numeric[]) AS judged(key, balance)
-    WHERE account.{key} = judged.key AND EXISTS (SELECT FROM journalled)
-    RETURNING account.{balance} = judged.balance AS as_judged
+    UPDATE {table} AS target SET {balance} = locked.balance FROM locked
+    WHERE target.{key} = locked.key AND EXISTS (SELECT FROM journalled)
+    RETURNING target.{balance} = locked.balance AS is_exact
   )
   SELECT CASE
     WHEN NOT EXISTS (SELECT FROM journalled) THEN false
-    WHEN count(*) = cardinality($10) AND bool_and(as_judged) THEN true
+    WHEN count(*) = cardinality($9) AND bool_and(is_exact) THEN true
     ELSE unknot.fail('a trigger or a rule changed the balances that the transfer wrote')
   END FROM updated)";
 
@@ -115,7 +126,8 @@ Ledger::Ledger(const TableShape& table, const Accounts& accounts, std::source_lo
       balance_column_(table.column(accounts.balance_column, where)),
       scale_(scale_of(balance_column_, where)),
       table_sql_(table.name.sql()),
-      read_columns_sql_(fmt::format(", target.{}, target.{}", quote_identifier(key_column().name),
+      read_columns_sql_(fmt::format(", target.{}::text, target.{}",
+                                    quote_identifier(key_column().name),
                                     quote_identifier(balance_column_.name))),
       write_or_fail_sql_(write_sql("")),
       write_or_nothing_sql_(write_sql("ON CONFLICT (id) DO NOTHING")) {
@@ -160,33 +172,59 @@ Book Ledger::open(TransactionState& state, std::span<const Order* const> orders,
   return book;
 }
 
-Statement Ledger::write(const Book& book, OnTakenId on_taken_id, std::source_location where) const {
+std::optional<std::vector<Posting>> Ledger::assume_sound(
+    std::span<const Order* const> orders) const {
+  std::vector<Posting> postings;
+  postings.reserve(orders.size());
+  std::unordered_set<std::string_view> ids{orders.size()};
+  for (const Order* order : orders) {
+    const bool exact = order->amount > Decimal{} && (!scale_ || order->amount.fits_scale(*scale_));
+    const bool two_accounts = order->from != order->to && could_be_key(key_column(), order->from) &&
+                              could_be_key(key_column(), order->to);
+    if (!exact || !two_accounts || !ids.insert(order->id).second) {
+      return std::nullopt;
+    }
+    postings.push_back({.order = order, .from = order->from, .to = order->to});
+  }
+  return postings;
+}
+
+Statement Ledger::write(std::span<const Posting> postings, OnTakenId on_taken_id,
+                        std::source_location where) const {
   std::vector<std::string_view> ids;
   std::vector<std::string_view> senders;
   std::vector<std::string_view> recipients;
   std::vector<Decimal> amounts;
   std::vector<std::int64_t> writers;
-  for (const auto& [order, entry] : book.postings()) {
+  for (const auto& [order, from, to] : postings) {
     ids.emplace_back(order->id);
-    senders.emplace_back(entry->from);
-    recipients.emplace_back(entry->to);
-    amounts.push_back(entry->amount);
-    writers.push_back(entry->writer);
+    senders.push_back(from);
+    recipients.push_back(to);
+    amounts.push_back(order->amount);
+    writers.push_back(order->writer);
   }
   std::vector<std::string_view> keys;
-  std::vector<std::optional<Decimal>> balances;
-  for (const Book::Account* account : book.changed_accounts()) {
-    keys.emplace_back(account->key);
-    balances.push_back(account->balance);
+  std::vector<Decimal> deltas;
+  std::vector<std::optional<Decimal>> needs;
+  for (auto& [account, delta, needed] : net_changes(postings)) {
+    keys.push_back(account);
+    deltas.push_back(std::move(delta));
+    needs.push_back(std::move(needed));
   }
   const std::string& sql =
       on_taken_id == OnTakenId::fail ? write_or_fail_sql_ : write_or_nothing_sql_;
   return detail::bind({sql, where}, ids, senders, recipients, amounts, writers, table_sql_,
-                      key_column().name, balance_column_.name, keys, balances);
+                      key_column().name, balance_column_.name, keys, deltas, needs);
 }
 
 bool Ledger::is_taken_id(const Error& error) {
   return error.sqlstate() == "23505" && error.constraint() == "transfers_id_is_unique";
+}
+
+Error Ledger::write_refused(std::source_location where) {
+  return Error{{.message = "the journal neither takes the transfer nor shows it",
+                .hint = "Look for a trigger or a policy on unknot.transfers.",
+                .where = where}};
 }
 
 UsageError Ledger::unusable_balance(const Unusable& verdict, std::source_location where) {
@@ -214,6 +252,7 @@ std::string Ledger::write_sql(std::string_view conflict_clause) const {
                      fmt::arg("key", quote_identifier(key_column().name)),
                      fmt::arg("key_type", key_type(key_column())),
                      fmt::arg("balance", quote_identifier(balance_column_.name)),
+                     fmt::arg("order_by", finder_.order_by_sql()),
                      fmt::arg("conflict_clause", conflict_clause));
 }
 

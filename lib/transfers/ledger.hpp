@@ -1,10 +1,12 @@
-// The SQL of transfers on one table of accounts: one round trip to lock and read, and one
-// statement to write.
+// The SQL of transfers on one table of accounts.
 //
-// Every writer locks all its accounts in one statement, in the table's lock order, before it
-// touches anything else, so writers cannot deadlock with each other. The journal is read after
-// that, so it shows any rival that had the same id and accounts. A rival with the same id and other
-// accounts is caught by the journal's primary key.
+// write() is one statement that locks, checks and writes, and writes nothing unless every transfer
+// in it is sound. So it can be sent on the assumption that all are. When one is not, open() locks
+// and reads, a Book judges each in turn, and write() takes those that passed.
+//
+// Either way all accounts are locked at once, in the table's lock order, before anything else is
+// touched, so writers cannot deadlock. open() reads the journal after that, so it sees any rival
+// with the same id and accounts. Other rivals are stopped by the journal's primary key.
 #pragma once
 
 #include <memory>
@@ -33,15 +35,23 @@ class Ledger {
   Book open(TransactionState& state, std::span<const Order* const> orders, Wait wait,
             std::source_location where) const;
 
-  /// The statement returns whether it wrote. `write_nothing` is for a book of one posting.
-  [[nodiscard]] Statement write(const Book& book, OnTakenId on_taken_id,
+  /// The orders as postings, unless it is plain without asking the server that one is not sound.
+  [[nodiscard]] std::optional<std::vector<Posting>> assume_sound(
+      std::span<const Order* const> orders) const;
+
+  /// The statement returns whether it wrote. `write_nothing` is for a single posting.
+  [[nodiscard]] Statement write(std::span<const Posting> postings, OnTakenId on_taken_id,
                                 std::source_location where) const;
 
+  [[nodiscard]] const RowFinder& finder() const { return finder_; }
+  [[nodiscard]] std::vector<Key> account_keys(std::span<const Order* const> orders) const;
+
   static bool is_taken_id(const Error& error);
+  /// For a write that keeps doing nothing, though it was judged sound.
+  static Error write_refused(std::source_location where);
   static UsageError unusable_balance(const Unusable& verdict, std::source_location where);
 
  private:
-  [[nodiscard]] std::vector<Key> account_keys(std::span<const Order* const> orders) const;
   [[nodiscard]] std::string write_sql(std::string_view conflict_clause) const;
   [[nodiscard]] const Column& key_column() const { return finder_.key_columns().front(); }
 

@@ -7,7 +7,6 @@
 #include <unknot/idempotency.hpp>
 
 #include "values/bounds.hpp"
-#include "values/random.hpp"
 
 namespace unknot::detail {
 namespace {
@@ -23,20 +22,19 @@ const std::string& account_key(const Key& key, std::source_location where) {
 }
 
 /// The time leads, so that the journal's index grows at one end.
-std::string make_id(std::int64_t random) {
+std::string make_id(std::int64_t writer) {
   const Timestamp now =
       std::chrono::floor<std::chrono::microseconds>(std::chrono::system_clock::now());
   return fmt::format("{:014x}{:016x}", now.time_since_epoch().count(),
-                     static_cast<std::uint64_t>(random));
+                     static_cast<std::uint64_t>(writer));
 }
 
 }  // namespace
 
-Order Order::accept(Transfer request, std::source_location where) {
+Order Order::accept(Transfer request, std::int64_t writer, std::source_location where) {
   require_count("the length of a transfer's id", request.id.size(), 0, max_idempotency_key_size,
                 where);
   require_no_nul("a transfer's id", request.id, where);
-  const std::int64_t writer = random_int64();
   return {.id = request.id.empty() ? make_id(writer) : std::move(request.id),
           .from = account_key(request.from, where),
           .to = account_key(request.to, where),

@@ -14,12 +14,12 @@ struct Order {
   std::string from;
   std::string to;
   Decimal amount;
-  /// Random, and written to the journal: after a lost COMMIT it tells this call's row from that of
-  /// another call with the same id, so that only one of them reports `applied`.
+  /// Unique to this call, and written to the journal: after a lost COMMIT it tells this call's row
+  /// from that of another call with the same id, so that only one of them reports `applied`.
   std::int64_t writer = 0;
 
   /// Checks the sizes, and makes up an id if there is none.
-  static Order accept(Transfer request, std::source_location where);
+  static Order accept(Transfer request, std::int64_t writer, std::source_location where);
 };
 
 }  // namespace unknot::detail

@@ -5,6 +5,7 @@
 
 #include "access.hpp"
 #include "transfers/ledger.hpp"
+#include "values/random.hpp"
 
 namespace unknot {
 
@@ -23,7 +24,8 @@ TransferResult transfer(Transaction& tx, const Accounts& accounts, Transfer requ
                         std::source_location where) {
   using detail::Ledger;
   detail::TransactionState& state = detail::Access::state(tx);
-  const detail::Order order = detail::Order::accept(std::move(request), where);
+  const detail::Order order =
+      detail::Order::accept(std::move(request), detail::random_int64(), where);
   const auto ledger = Ledger::of(state, accounts, where);
 
   // If a rival takes the id between the read and the write, the second reading shows it.
@@ -34,13 +36,12 @@ TransferResult transfer(Transaction& tx, const Accounts& accounts, Transfer requ
       throw Ledger::unusable_balance(*unusable, where);
     }
     if (book.postings().empty() ||
-        state.run_one(ledger->write(book, Ledger::OnTakenId::write_nothing, where)).value<bool>()) {
+        state.run_one(ledger->write(book.postings(), Ledger::OnTakenId::write_nothing, where))
+            .value<bool>()) {
       return std::get<TransferResult>(verdict);
     }
   }
-  throw Error{{.message = "the journal neither takes nor shows transfer " + order.id,
-               .hint = "Look for a trigger or a policy on unknot.transfers.",
-               .where = where}};
+  throw Ledger::write_refused(where);
 }
 
 }  // namespace unknot

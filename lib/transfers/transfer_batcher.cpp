@@ -1,4 +1,6 @@
 #include <algorithm>
+#include <atomic>
+#include <ranges>
 #include <thread>
 #include <unordered_set>
 
@@ -8,6 +10,7 @@
 #include "transfers/group_commit.hpp"
 #include "transfers/intake.hpp"
 #include "values/bounds.hpp"
+#include "values/random.hpp"
 
 namespace unknot {
 
@@ -37,7 +40,7 @@ class TransferBatcher::Worker {
                                      std::source_location where) {
     detail::require_outside_transaction(pool_, "TransferBatcher", where);
     auto ticket = std::make_unique<Ticket>(
-        Ticket{.order = detail::Order::accept(std::move(request), where),
+        Ticket{.order = detail::Order::accept(std::move(request), next_writer_++, where),
                .deadline = pg::Clock::now() + options_.deadline,
                .where = where,
                .caller_blocks = caller_blocks});
@@ -91,7 +94,8 @@ class TransferBatcher::Worker {
 
   void retry_parked() {
     const pg::Deadline started = pg::Clock::now();
-    // An account that others hand on without a gap is never seen free, so now and then queue for it.
+    // An account that others hand on without a gap is never seen free, so now and then queue for
+    // it.
     const bool queue = started >= queue_parked_at_;
     if (queue) {
       queue_parked_at_ = started + queueing_interval;
@@ -99,8 +103,8 @@ class TransferBatcher::Worker {
     busy_accounts_.clear();
     Tickets waiting = std::exchange(parked_, {});
     for (auto first = waiting.begin(); first != waiting.end();) {
-      const auto last = first + std::min(waiting.end() - first,
-                                         static_cast<std::ptrdiff_t>(options_.max_batch));
+      const auto last =
+          first + std::min(waiting.end() - first, static_cast<std::ptrdiff_t>(options_.max_batch));
       commit({std::make_move_iterator(first), std::make_move_iterator(last)},
              queue ? Wait::forever() : Wait::skip_locked());
       first = last;
@@ -119,7 +123,8 @@ class TransferBatcher::Worker {
     busy_accounts_.insert(outcome.busy_accounts.begin(), outcome.busy_accounts.end());
 
     std::size_t expected = intake_.release(outcome.answers.size());
-    for (auto& [ticket, result, failure] : outcome.answers) {
+    // Newest first: a caller that waits for its oldest future then wakes once, not once for each.
+    for (auto& [ticket, result, failure] : std::views::reverse(outcome.answers)) {
       expected += ticket->caller_blocks ? 1U : 0U;
       if (failure) {
         ticket->answer.set_exception(failure);
@@ -132,7 +137,8 @@ class TransferBatcher::Worker {
 
   Pool& pool_;
   const BatcherOptions options_;
-  const detail::GroupCommit commit_;
+  std::atomic<std::int64_t> next_writer_ = detail::random_int64();
+  detail::GroupCommit commit_;
   detail::Intake intake_;
   Tickets parked_;
   std::unordered_set<std::string> busy_accounts_;

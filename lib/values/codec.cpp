@@ -38,7 +38,7 @@ void throw_unexpected_null() {
   throw UsageError{{.message = "the value is NULL", .hint = "Read it as a std::optional."}};
 }
 
-void append_array_element(std::string& array, const Text& element) {
+void append_array_element(std::string& array, std::optional<std::string_view> element) {
   if (array.size() > 1) {
     array += ',';
   }
@@ -47,12 +47,14 @@ void append_array_element(std::string& array, const Text& element) {
     return;
   }
   array += '"';
-  for (const char c : *element) {
-    if (c == '"' || c == '\\') {
-      array += '\\';
+  std::size_t copied = 0;
+  for (std::size_t at = 0; at < element->size(); ++at) {
+    if ((*element)[at] == '"' || (*element)[at] == '\\') {
+      array.append(*element, copied, at - copied) += '\\';
+      copied = at;
     }
-    array += c;
   }
+  array.append(*element, copied);
   array += '"';
 }
 

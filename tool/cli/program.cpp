@@ -55,9 +55,10 @@ void add_flags(CLI::App& app, const std::vector<Flag>& flags) {
 }
 
 std::vector<Flag> common_flags(CommonFlags& common, const std::vector<std::string>& formats) {
-  return {{"-d,--dbname", &common.dbname, "Database name, URI or key=value pairs, as for psql", "DB"},
-          {"--format", &common.format, fmt::format("{}", fmt::join(formats, ", ")), "FORMAT"},
-          {"-o,--output", &common.output, "Write the result here, not to standard output", "FILE"}};
+  return {
+      {"-d,--dbname", &common.dbname, "Database name, URI or key=value pairs, as for psql", "DB"},
+      {"--format", &common.format, fmt::format("{}", fmt::join(formats, ", ")), "FORMAT"},
+      {"-o,--output", &common.output, "Write the result here, not to standard output", "FILE"}};
 }
 
 /// The flag library quotes a stray argument back, and that may be a connection string.
@@ -76,8 +77,9 @@ std::string without_passwords(std::string message, std::span<char*> arguments) {
 Command* parse(const Program& program, std::span<char*> arguments, CommonFlags& common) {
   CLI::App app{program.summary, program.name};
   app.set_version_flag("--version", "unknot " UNKNOT_VERSION);
-  app.footer("Exit status: 0 done, 1 a finding or a refusal, 2 bad usage or input, "
-             "3 could not finish.");
+  app.footer(
+      "Exit status: 0 done, 1 a finding or a refusal, 2 bad usage or input, "
+      "3 could not finish.");
   app.require_subcommand(0, 1);
   add_flags(app, common_flags(common, Usage{}.formats));
 
@@ -103,7 +105,8 @@ Command* parse(const Program& program, std::span<char*> arguments, CommonFlags& 
                                           chosen.empty() ? "" : chosen.front()->get_name() + ' ')}};
   }
   if (app.get_subcommands().empty()) {
-    throw UsageError{{.message = "no command was given", .hint = "See `" + program.name + " --help`."}};
+    throw UsageError{
+        {.message = "no command was given", .hint = "See `" + program.name + " --help`."}};
   }
 
   Command* command = parsers.at(app.get_subcommands().front());

@@ -7,6 +7,7 @@
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
 #include "transfers/order.hpp"
+#include "values/random.hpp"
 
 namespace unknot::tool {
 namespace {
@@ -20,20 +21,19 @@ bool is_rejection(const Error& error) {
 class TransferCommand : public Command {
  public:
   Usage usage() override {
-    return {
-        .name = "transfer",
-        .summary = "Move money between two rows of your table, once, with a journal row",
-        .example = "unknot transfer -d shop --table accounts --id order-1042 1 2 19.99",
-        .flags = {
-            {"FROM", &from_, "The sender's key", "", true},
-            {"TO", &to_, "The recipient's key", "", true},
-            {"AMOUNT", &amount_, "An exact amount, such as 19.99", "", true},
-            {"--table", &table_, "The table of accounts", "TABLE", true},
-            {"--key-column", &accounts_.key_column, "Its unique key", "COLUMN"},
-            {"--balance-column", &accounts_.balance_column, "Its balance", "COLUMN"},
-            {"--id", &id_, "An idempotency key: money moves once per id", "KEY"},
-            {"--timeout", &timeout_, "Give up after this long (default 30s)", "TIME"},
-        }};
+    return {.name = "transfer",
+            .summary = "Move money between two rows of your table, once, with a journal row",
+            .example = "unknot transfer -d shop --table accounts --id order-1042 1 2 19.99",
+            .flags = {
+                {"FROM", &from_, "The sender's key", "", true},
+                {"TO", &to_, "The recipient's key", "", true},
+                {"AMOUNT", &amount_, "An exact amount, such as 19.99", "", true},
+                {"--table", &table_, "The table of accounts", "TABLE", true},
+                {"--key-column", &accounts_.key_column, "Its unique key", "COLUMN"},
+                {"--balance-column", &accounts_.balance_column, "Its balance", "COLUMN"},
+                {"--id", &id_, "An idempotency key: money moves once per id", "KEY"},
+                {"--timeout", &timeout_, "Give up after this long (default 30s)", "TIME"},
+            }};
   }
 
   int run(const CommonFlags& common) override {
@@ -50,7 +50,7 @@ class TransferCommand : public Command {
       throw;
     }
     // Made up here, so that it can be shown whatever happens.
-    request.id = detail::Order::accept(request, {}).id;
+    request.id = detail::Order::accept(request, detail::random_int64(), {}).id;
 
     try {
       const TransferResult result = send(common, request);

@@ -84,11 +84,11 @@ fs::path find_server_binaries() {
     }
   }
   if (newest.empty()) {
-    throw Error{{.message = fmt::format("no PostgreSQL server {} or later is installed",
-                                        oldest_supported),
-                 .hint = "Install one (apt-get install postgresql), set PG_BINDIR, or pass -d."}};
+    throw Error{
+        {.message = fmt::format("no PostgreSQL server {} or later is installed", oldest_supported),
+         .hint = "Install one (apt-get install postgresql), set PG_BINDIR, or pass -d."}};
   }
-  return newest;
+  return fs::canonical(newest / "postgres").parent_path();  // PATH may hold only links
 }
 
 }  // namespace unknot::tool

@@ -98,14 +98,13 @@ void PrivateServer::launch(const ServerOptions& options) {
   directory_ = make_private_directory(temporary_parent(account_.has_value()));
   try {
     write_configuration(options);
-    guardian_.emplace(ProcessOptions{
-        .command = {"/bin/sh", "-c", std::string{guardian_script}, "unknot-server", binaries_,
-                    directory_},
-        .input = lifeline_.reader.get(),
-        .output = report_.writer.get(),
-        .errors = report_.writer.get(),
-        .user = account_,
-        .own_session = true});
+    guardian_.emplace(ProcessOptions{.command = {"/bin/sh", "-c", std::string{guardian_script},
+                                                 "unknot-server", binaries_, directory_},
+                                     .input = lifeline_.reader.get(),
+                                     .output = report_.writer.get(),
+                                     .errors = report_.writer.get(),
+                                     .user = account_,
+                                     .own_session = true});
   } catch (...) {
     fs::remove_all(directory_);
     throw;

@@ -78,7 +78,8 @@ Process::Process(const ProcessOptions& options) {
       execvpe(argv.front(), argv.data(), envp.data());
     }
     const int reason = errno;
-    [[maybe_unused]] const auto written = write(launch_failure.writer.get(), &reason, sizeof reason);
+    [[maybe_unused]] const auto written =
+        write(launch_failure.writer.get(), &reason, sizeof reason);
     _exit(127);
   }
 

@@ -1,0 +1,43 @@
+// Sends unknot's events to spdlog.
+#include <chrono>
+#include <memory>
+
+#include <spdlog/spdlog.h>
+
+#include <unknot/unknot.hpp>
+
+namespace {
+
+class LoggingObserver : public unknot::Observer {
+ public:
+  void on_attempt(const unknot::AttemptEvent& event) noexcept override {
+    spdlog::info("{}: attempt {}", event.operation, event.attempt);
+  }
+
+  void on_retry(const unknot::RetryEvent& event) noexcept override {
+    spdlog::warn("{}: retrying in {} us after: {}", event.operation, event.delay.count(),
+                 event.cause.message());
+  }
+
+  void on_lock_requested(const unknot::LockEvent& event) noexcept override {
+    spdlog::info("{}: wants {} row(s) of {} {}", event.operation, event.keys.size(), event.table,
+                 event.mode);
+  }
+
+  void on_lock_acquired(const unknot::LockEvent& event) noexcept override {
+    const bool slow = event.waited > std::chrono::seconds{1};
+    spdlog::log(slow ? spdlog::level::warn : spdlog::level::debug,
+                "{}: waited {} us for {} at {}:{}", event.operation, event.waited.count(),
+                event.table, event.where.file_name(), event.where.line());
+  }
+};
+
+}  // namespace
+
+int main() {
+  spdlog::set_pattern("[%l] %v");
+  unknot::Pool pool{"", {.observer = std::make_shared<LoggingObserver>()}};
+  unknot::transact(pool, {.name = "checkout"}, [](unknot::Transaction& tx) {
+    unknot::lock_rows(tx, "accounts", "id", {2, 1});
+  });
+}
