@@ -92,7 +92,7 @@ double resident_megabytes() {
 /// back.
 void measure_memory(Pool& pool, const Workload& workload, int transfers, Report& report) {
   TransferBatcher batcher{pool};
-  Random random{1};  // NOLINT(cert-msc*): the same work on every run
+  Random random{1};
   for (int sent = 1; sent <= transfers; ++sent) {
     const Payment payment = workload.next(random);
     std::ignore = batcher.submit({.from = payment.from, .to = payment.to, .amount = 1});

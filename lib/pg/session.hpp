@@ -67,7 +67,7 @@ class Session {
  private:
   using Reply = std::shared_ptr<pg_result>;
   struct Request {
-    const detail::Statement* statement;
+    const detail::Statement* statement = nullptr;
     StatementCache::Use use;
     bool prepared = false;
   };

@@ -144,14 +144,16 @@ void GroupCommit::commit(const Tickets& group, Wait wait, std::vector<Verdict>& 
   };
   static const TransactOptions options{
       .name = "transfer batch", .isolation = Isolation::read_committed, .max_attempts = 1'000'000};
-  run_with_retries(pool_, options, deadline, work, where_);
+  const auto try_to_write = [&] {
+    run_with_retries(pool_, options, deadline, work, where_);
+    assume = false;
+    return written;
+  };
   // A judged write comes to nothing only if a rival has just taken an id, which is then seen.
-  for (std::size_t round = 0; !written; ++round) {
+  for (std::size_t round = 0; !try_to_write(); ++round) {
     if (round > orders.size()) {
       throw Ledger::write_refused(where_);
     }
-    assume = false;
-    run_with_retries(pool_, options, deadline, work, where_);
   }
   if (std::ranges::all_of(verdicts, is_applied)) {
     sound_groups_ = std::min(sound_before + 1, sound_groups_to_assume);

@@ -47,7 +47,7 @@ class Running {
   tool::Process& process() { return process_; }
 
  private:
-  tool::ProcessOptions redirected(tool::ProcessOptions options) const;
+  [[nodiscard]] tool::ProcessOptions redirected(tool::ProcessOptions options) const;
 
   TemporaryDirectory directory_;
   tool::FileDescriptor output_;
