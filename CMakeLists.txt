@@ -23,6 +23,8 @@ if(UNKNOT_BUILD_TOOL OR UNKNOT_DEVELOP)
 endif()
 
 if(UNKNOT_DEVELOP)
+  find_package(PkgConfig REQUIRED)
+  pkg_check_modules(libpqxx REQUIRED IMPORTED_TARGET libpqxx)
   enable_testing()
   add_subdirectory(tests)
   add_subdirectory(examples)

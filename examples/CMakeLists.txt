@@ -1,3 +1,4 @@
+find_package(PostgreSQL 14 REQUIRED)
 find_package(spdlog REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
@@ -8,4 +9,5 @@ foreach(source ${sources})
   unknot_warnings(${name})
 endforeach()
 
+target_link_libraries(borrowing PRIVATE PostgreSQL::PostgreSQL PkgConfig::libpqxx)
 target_link_libraries(spdlog_observer PRIVATE spdlog::spdlog)

@@ -20,7 +20,7 @@ class LoggingObserver : public unknot::Observer {
   }
 
   void on_lock_requested(const unknot::LockEvent& event) noexcept override {
-    spdlog::info("{}: wants {} row(s) of {} {}", event.operation, event.keys.size(), event.table,
+    spdlog::info("{}: wants {} key(s) of {} {}", event.operation, event.keys.size(), event.table,
                  event.mode);
   }
 
@@ -29,6 +29,15 @@ class LoggingObserver : public unknot::Observer {
     spdlog::log(slow ? spdlog::level::warn : spdlog::level::debug,
                 "{}: waited {} us for {} at {}:{}", event.operation, event.waited.count(),
                 event.table, event.where.file_name(), event.where.line());
+  }
+
+  void on_order_violation(const unknot::OrderViolation& event) noexcept override {
+    spdlog::error("{}: {}", event.operation, event.message);
+  }
+
+  void on_long_hold(const unknot::LongHoldEvent& event) noexcept override {
+    spdlog::warn("{}: held locks for {} us, {} us of it outside the database", event.operation,
+                 event.held.count(), event.outside_database.count());
   }
 };
 

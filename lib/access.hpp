@@ -7,6 +7,7 @@
 #include <vector>
 
 #include <unknot/batch.hpp>
+#include <unknot/lock_set.hpp>
 #include <unknot/pool.hpp>
 #include <unknot/result.hpp>
 #include <unknot/transaction.hpp>
@@ -14,8 +15,9 @@
 namespace unknot::detail {
 
 struct Access {
-  static Result result(std::shared_ptr<pg_result> handle, std::source_location where) {
-    return Result{std::move(handle), where};
+  static Result result(std::shared_ptr<pg_result> handle, std::source_location where,
+                       std::uint64_t affected_rows = 0) {
+    return Result{std::move(handle), where, affected_rows};
   }
   static pg_result* handle(const Result& result) { return result.handle_.get(); }
 
@@ -23,6 +25,9 @@ struct Access {
 
   static Connection connection(pg::SessionHandle session) { return Connection{std::move(session)}; }
   static pg::SessionPool& sessions(Pool& pool) { return *pool.sessions_; }
+
+  static const WantedLocks& wanted(const LockSet& locks) { return locks.wanted_; }
+  static OrderState& state(const LockOrder& order) { return *order.state_; }
 
   static Transaction transaction(TransactionState& state) { return Transaction{state}; }
   static TransactionState& state(Transaction& tx) { return *tx.state_; }

@@ -1,6 +1,7 @@
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(fmt REQUIRED)
+find_library(PG_QUERY_LIBRARY pg_query REQUIRED)
 find_package(PostgreSQL 14 REQUIRED)
 
 # Everything but main(), so that the tests and benchmarks can use it too.
@@ -10,7 +11,7 @@ add_library(unknot_tool STATIC ${core_sources})
 target_include_directories(unknot_tool PUBLIC ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/lib)
 target_link_libraries(unknot_tool
   PUBLIC unknot fmt::fmt nlohmann_json::nlohmann_json PostgreSQL::PostgreSQL
-  PRIVATE CLI11::CLI11)
+  PRIVATE CLI11::CLI11 ${PG_QUERY_LIBRARY})
 set_property(SOURCE cli/program.cpp PROPERTY COMPILE_DEFINITIONS UNKNOT_VERSION="${PROJECT_VERSION}")
 unknot_warnings(unknot_tool)
 

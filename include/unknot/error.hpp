@@ -98,6 +98,16 @@ struct KeyReused : Error {
   using Error::Error;
 };
 
+/// A stop token ended the wait.
+struct Cancelled : Error {
+  using Error::Error;
+};
+
+/// The validator saw a lock taken out of order. The message names both source lines.
+struct LockOrderViolation : Error {
+  using Error::Error;
+};
+
 /// unknot's own tables are missing, or are newer than this release.
 struct SchemaMismatch : Error {
   using Error::Error;

@@ -1,5 +1,5 @@
-// Creates or upgrades unknot's own tables, in the schema "unknot". Transfers and idempotency keys
-// need them; transact() and the locks do not.
+// Creates or upgrades unknot's own tables, in the schema "unknot". Transfers, idempotency keys,
+// counters and fencing tokens need them; transact() and the locks do not.
 #pragma once
 
 #include <source_location>

@@ -25,13 +25,35 @@ struct RetryEvent {
   std::chrono::microseconds delay;
 };
 
+enum class LockKind { rows, table, advisory, counter };
+
 struct LockEvent {
+  std::string_view operation{};
+  LockKind kind = LockKind::rows;
+  std::string_view table{};     ///< for rows and tables
+  std::span<const Key> keys{};  ///< rows, advisory keys or a counter: those asked for, or gained
+  std::string_view mode{};      ///< as PostgreSQL spells it, such as "FOR NO KEY UPDATE"
+  std::chrono::microseconds waited{};  ///< from request to answer; zero when asking
+  std::source_location where{};
+};
+
+struct OrderViolation {
+  enum class Kind { declared_order, key_order, upgrade, opposite_orders };
+
   std::string_view operation;
-  std::string_view table;
-  std::span<const Key> keys;         ///< those asked for, or those gained
-  std::string_view mode;             ///< as PostgreSQL spells it, such as "FOR NO KEY UPDATE"
-  std::chrono::microseconds waited;  ///< from request to answer; zero when asking
-  std::source_location where;
+  Kind kind;
+  std::string_view message;
+  std::source_location where;    ///< of the offending call
+  std::source_location earlier;  ///< of the call that it is at odds with
+};
+
+/// Sent when the transaction ends, by commit or rollback.
+struct LongHoldEvent {
+  std::string_view operation;
+  std::chrono::microseconds held;  ///< from the answer to its first statement
+  /// The part of that during which no statement was running or on its way.
+  std::chrono::microseconds outside_database;
+  std::source_location where;  ///< of transact()
 };
 
 class Observer {
@@ -42,6 +64,8 @@ class Observer {
   virtual void on_retry(const RetryEvent& /*event*/) noexcept {}
   virtual void on_lock_requested(const LockEvent& /*event*/) noexcept {}
   virtual void on_lock_acquired(const LockEvent& /*event*/) noexcept {}
+  virtual void on_order_violation(const OrderViolation& /*event*/) noexcept {}
+  virtual void on_long_hold(const LongHoldEvent& /*event*/) noexcept {}
 };
 
 }  // namespace unknot

@@ -9,6 +9,7 @@
 #include <string_view>
 
 #include <unknot/connection.hpp>
+#include <unknot/lock_order.hpp>
 
 namespace unknot {
 
@@ -25,6 +26,10 @@ struct PoolOptions {
   /// Lets transact() prepare the statements that it sees repeatedly. Never done behind a pooler.
   bool prepare_statements = true;
   std::shared_ptr<Observer> observer{};
+  /// The observer hears of each transaction that holds locks for longer than this.
+  std::chrono::milliseconds long_hold = std::chrono::seconds{1};
+  LockOrder lock_order{};
+  Validation validation = Validation::off;
 };
 
 class Pool {

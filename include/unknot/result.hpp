@@ -63,8 +63,8 @@ class Result {
  private:
   friend class Row;
   friend struct detail::Access;
-  Result(std::shared_ptr<pg_result> handle, std::source_location where)
-      : handle_(std::move(handle)), where_(where) {}
+  Result(std::shared_ptr<pg_result> handle, std::source_location where, std::uint64_t affected_rows)
+      : handle_(std::move(handle)), where_(where), affected_rows_(affected_rows) {}
 
   template <Readable T>
   [[nodiscard]] T read(std::size_t row, std::size_t column) const {
@@ -84,6 +84,7 @@ class Result {
 
   std::shared_ptr<pg_result> handle_;
   std::source_location where_;
+  std::uint64_t affected_rows_;  // used if the handle has no count of its own
 };
 
 class Row {

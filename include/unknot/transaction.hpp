@@ -1,5 +1,5 @@
 // An open transaction, as transact() hands it to a callable. For one thread at a time, and valid
-// only until the callable returns.
+// only until the callable returns. BorrowedTransaction makes one of a transaction of your own.
 #pragma once
 
 #include <concepts>

@@ -13,25 +13,24 @@ namespace unknot::detail {
 
 class LockReport {
  public:
-  LockReport(const TransactionState& state, std::string_view table, std::span<const Key> keys,
-             std::string_view mode, std::source_location where)
-      : observer_(state.context().observer),
-        event_{.operation = state.context().operation,
-               .table = table,
-               .keys = keys,
-               .mode = mode,
-               .waited = {},
-               .where = where} {
-    if (is_observed()) {
+  LockReport(Observer* observer, const LockEvent& request) : observer_(observer), event_(request) {
+    if (observer_ != nullptr) {
       observer_->on_lock_requested(event_);
       asked_at_ = pg::Clock::now();
     }
   }
 
-  [[nodiscard]] bool is_observed() const { return observer_ != nullptr; }
+  LockReport(const TransactionState& state, LockKind kind, std::string_view table,
+             std::span<const Key> keys, std::string_view mode, std::source_location where)
+      : LockReport(state.context().observer, {.operation = state.context().operation,
+                                              .kind = kind,
+                                              .table = table,
+                                              .keys = keys,
+                                              .mode = mode,
+                                              .where = where}) {}
 
   void acquired(std::span<const Key> keys) const {
-    if (is_observed()) {
+    if (observer_ != nullptr) {
       LockEvent event = event_;
       event.keys = keys;
       event.waited = std::chrono::ceil<std::chrono::microseconds>(pg::Clock::now() - asked_at_);

@@ -16,7 +16,8 @@ void require_unique(const TableShape& table, const std::vector<std::string>& nam
   if (std::ranges::none_of(table.unique_keys, is_covered)) {
     throw UsageError{{.message = fmt::format("({}) is not a unique key of table {}",
                                              fmt::join(names, ", "), table.name.sql()),
-                      .hint = "Use the primary key, or add a unique index that is not partial.",
+                      .hint = "Use the primary key, or add a unique index that is not partial. A "
+                              "view has none, nor has a table with INHERITS children.",
                       .where = where}};
   }
 }
@@ -62,7 +63,17 @@ RowFinder::RowFinder(const TableShape& table, std::span<const std::string> key_c
   from_sql_ = fmt::format(
       "FROM unnest({}) WITH ORDINALITY AS wanted({}, place) JOIN {} AS target ON {}",
       fmt::join(arrays, ", "), fmt::join(aliases, ", "), table_.sql(), fmt::join(matches, " AND "));
-  order_by_sql_ = fmt::format("ORDER BY {}", fmt::join(order_by(table, names), ", "));
+  std::vector<std::string> ordering = order_by(table, names);
+  order_by_sql_ = fmt::format("ORDER BY {}", fmt::join(ordering, ", "));
+
+  identity_size_ = table.unique_keys.front().size();
+  ordering.resize(identity_size_);
+  std::vector<std::string> bounds;
+  for (std::size_t part = 1; part <= identity_size_; ++part) {
+    bounds.push_back(fmt::format("${}", key_columns_.size() + part));
+  }
+  identity_sql_ = fmt::format(", {}", fmt::join(ordering, ", "));
+  is_below_sql_ = fmt::format(", ({}) < ({})", fmt::join(ordering, ", "), fmt::join(bounds, ", "));
 }
 
 Statement RowFinder::select(std::span<const Key> keys, std::string_view columns,

@@ -25,6 +25,11 @@ class RowFinder {
 
   /// For a statement that calls the table `target`.
   [[nodiscard]] const std::string& order_by_sql() const { return order_by_sql_; }
+  /// Columns for select(): the values that rows are ordered by.
+  [[nodiscard]] const std::string& identity_sql() const { return identity_sql_; }
+  [[nodiscard]] std::size_t identity_size() const { return identity_size_; }
+  /// A column for select(): whether the row sorts before an identity given in further parameters.
+  [[nodiscard]] const std::string& is_below_sql() const { return is_below_sql_; }
   [[nodiscard]] const TableName& table() const { return table_; }
   [[nodiscard]] const std::vector<Column>& key_columns() const { return key_columns_; }
 
@@ -33,6 +38,9 @@ class RowFinder {
   std::vector<Column> key_columns_;
   std::string from_sql_;
   std::string order_by_sql_;
+  std::string identity_sql_;
+  std::size_t identity_size_ = 0;
+  std::string is_below_sql_;
 };
 
 /// The type to bind a column's keys as. Integers are widened, so that a key too large for the

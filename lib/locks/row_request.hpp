@@ -1,48 +1,50 @@
-// A request for row locks, split into statements and their reading so that it can share a round
-// trip with other work.
+// Rows of one table: one statement, and a second that tells skipped rows from missing ones.
 #pragma once
 
+#include <memory>
+#include <optional>
 #include <source_location>
 #include <span>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include <unknot/row_locks.hpp>
 
 #include "locks/lock_report.hpp"
+#include "locks/request.hpp"
 #include "locks/row_finder.hpp"
+#include "order/resource.hpp"
 
 namespace unknot::detail {
 
-class RowRequest {
+class RowRequest : public LockRequest {
  public:
-  /// `keys` are distinct. The finder and the keys must outlive the request.
-  RowRequest(TransactionState& state, const RowFinder& finder, std::span<const Key> keys,
-             RowLockOptions options, std::source_location where);
+  /// `keys` are distinct. The first statement also returns `columns`, as RowFinder::select() does.
+  RowRequest(TransactionState& state, std::shared_ptr<const RowFinder> finder,
+             std::vector<Key> keys, RowLockOptions options, std::source_location where,
+             std::string columns = {});
 
-  /// Adds the statements to `trip`. The first also returns `columns`, as RowFinder::select() does.
-  void add_to(std::vector<Statement>& trip, std::string_view columns = {});
+  void add_to(std::vector<Statement>& trip) override;
+  void read(std::span<const Result> trip) override;
 
-  /// Indexes into the keys.
-  struct Answer {
-    std::vector<std::size_t> locked;
-    std::vector<std::size_t> missing;
-    std::vector<std::size_t> skipped;
-  };
-  [[nodiscard]] Answer read(std::span<const Result> trip) const;
-
-  [[nodiscard]] std::vector<Key> keys_at(std::span<const std::size_t> indexes) const;
+  [[nodiscard]] const std::vector<Key>& keys() const { return keys_; }
+  [[nodiscard]] LockedRows& outcome() { return outcome_; }
 
  private:
   [[nodiscard]] bool skips() const { return options_.wait.kind() == Wait::Kind::skip_locked; }
+  void validate(const Result& locked) const;
 
-  const RowFinder& finder_;
-  std::span<const Key> keys_;
+  TransactionState& state_;
+  std::shared_ptr<const RowFinder> finder_;
+  std::vector<Key> keys_;
   RowLockOptions options_;
   std::source_location where_;
+  std::string columns_;
   std::size_t first_statement_ = 0;
-  LockReport report_;
+  std::optional<Resource> validated_as_;
+  bool compares_ = false;
+  std::optional<LockReport> report_;
+  LockedRows outcome_;
 };
 
 }  // namespace unknot::detail

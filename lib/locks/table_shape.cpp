@@ -22,6 +22,7 @@ constexpr std::string_view columns_sql = R"(
   WHERE (SELECT typtype <> 'd' FROM pg_catalog.pg_type WHERE oid = type)
   ORDER BY number)";
 
+// An index does not reach the children of a table that is inherited from.
 constexpr std::string_view unique_keys_sql = R"(
   SELECT ARRAY(SELECT attname FROM unnest(indkey) WITH ORDINALITY AS part(number, place)
                JOIN pg_catalog.pg_attribute ON attrelid = indrelid AND attnum = number
@@ -29,6 +30,8 @@ constexpr std::string_view unique_keys_sql = R"(
   FROM pg_catalog.pg_index
   WHERE indrelid = pg_catalog.to_regclass($1)
     AND indisunique AND indisvalid AND indpred IS NULL AND indexprs IS NULL
+    AND NOT EXISTS (SELECT FROM pg_catalog.pg_inherits JOIN pg_catalog.pg_class ON oid = inhparent
+                    WHERE inhparent = indrelid AND relkind <> 'p')
   ORDER BY indisprimary DESC, indexrelid)";
 
 }  // namespace
@@ -37,13 +40,12 @@ TableShape TableShape::look_up(TransactionState& state, std::string_view table,
                                std::source_location where) {
   TableShape shape{.name = TableName::parse(table, where), .columns = {}, .unique_keys = {}};
   const std::string quoted = shape.name.sql();
-  const std::vector<Result> found = state.run({detail::bind({exists_sql, where}, quoted),
-                                               detail::bind({columns_sql, where}, quoted),
-                                               detail::bind({unique_keys_sql, where}, quoted)});
+  const std::vector<Result> found = state.look_up({detail::bind({exists_sql, where}, quoted),
+                                                   detail::bind({columns_sql, where}, quoted),
+                                                   detail::bind({unique_keys_sql, where}, quoted)});
   if (!found[0].value<bool>()) {
     throw UsageError{{.message = fmt::format("there is no table {}", quoted),
-                      .hint = "Names are case-sensitive. Outside the search path, write "
-                              "schema.table.",
+                      .hint = std::string{table_name_hint},
                       .where = where}};
   }
   for (const Row row : found[1]) {
@@ -55,7 +57,7 @@ TableShape TableShape::look_up(TransactionState& state, std::string_view table,
 }
 
 const Column& TableShape::column(std::string_view text, std::source_location where) const {
-  const std::string wanted = parse_column_name(text, where);
+  const std::string wanted = parse_name(text, where);
   const auto found = std::ranges::find(columns, wanted, &Column::name);
   if (found == columns.end()) {
     const auto names = std::views::transform(columns, &Column::name);

@@ -6,8 +6,8 @@
 #include <string_view>
 #include <vector>
 
-#include "locks/names.hpp"
 #include "transaction/state.hpp"
+#include "values/names.hpp"
 
 namespace unknot::detail {
 

@@ -1,7 +1,5 @@
 #include "locks/waiting.hpp"
 
-#include <iterator>
-
 #include <fmt/core.h>
 
 #include "values/bounds.hpp"
@@ -11,12 +9,22 @@ namespace {
 
 using std::chrono::milliseconds;
 
+// With several statements, each gets what is left of the one limit, by the server's clock.
+constexpr std::string_view start_budget_sql = R"(
+  SELECT set_config('unknot.lock_deadline',
+                    (extract(epoch FROM clock_timestamp()) * 1000 + $1::int)::text, true))";
+
+constexpr std::string_view spend_budget_sql = R"(
+  SELECT set_config('statement_timeout', greatest(1, ceil(
+           current_setting('unknot.lock_deadline')::numeric
+           - extract(epoch FROM clock_timestamp()) * 1000))::text, true))";
+
 /// Gives the refusal the class that the caller asked for, whichever timeout the server used.
 void explain_refusal(const Error& error, Wait wait, pg::Deadline started) {
   Error::Fields fields = error.fields();
   if (wait.kind() != Wait::Kind::timeout) {
     if (dynamic_cast<const LockTimeout*>(&error) != nullptr) {
-      fields.message = "the table is locked, and the call asked not to wait";
+      fields.message = "another transaction holds a lock, and the call asked not to wait";
       throw LockNotAvailable{std::move(fields)};
     }
     return;
@@ -30,6 +38,14 @@ void explain_refusal(const Error& error, Wait wait, pg::Deadline started) {
 }
 
 }  // namespace
+
+void require_not_skipping(Wait wait, std::source_location where) {
+  if (wait.kind() == Wait::Kind::skip_locked) {
+    throw UsageError{{.message = "only row locks can be skipped",
+                      .hint = "Use Wait::nowait(), or a try-lock.",
+                      .where = where}};
+  }
+}
 
 std::vector<Result> run_waiting(TransactionState& state, Wait wait,
                                 std::vector<Statement> statements, const Explain& explain) {
@@ -53,9 +69,17 @@ std::vector<Result> run_waiting(TransactionState& state, Wait wait,
     all.push_back({.text = fmt::format("SET LOCAL statement_timeout = {}", wait.limit().count()),
                    .where = where});
   }
-  const auto first = std::ssize(all);
-  const auto count = std::ssize(statements);
-  std::ranges::move(statements, std::back_inserter(all));
+  if (timed && statements.size() > 1) {
+    all.push_back(detail::bind({start_budget_sql, where}, wait.limit().count()));
+  }
+  std::vector<std::size_t> places;
+  for (Statement& statement : statements) {
+    if (timed && !places.empty()) {
+      all.push_back({.text = std::string{spend_budget_sql}, .where = where});
+    }
+    places.push_back(all.size());
+    all.push_back(std::move(statement));
+  }
   if (timed) {
     // A timer that fires just as the lock is granted hits this, not the caller's next statement.
     all.push_back({.text = "SET LOCAL statement_timeout = 0", .where = where});
@@ -78,7 +102,12 @@ std::vector<Result> run_waiting(TransactionState& state, Wait wait,
   if (timed) {
     restore(results[1]);
   }
-  return {results.begin() + first, results.begin() + first + count};
+  std::vector<Result> wanted;
+  wanted.reserve(places.size());
+  for (const std::size_t place : places) {
+    wanted.push_back(results[place]);
+  }
+  return wanted;
 }
 
 }  // namespace unknot::detail

@@ -9,6 +9,9 @@
 
 namespace unknot::detail {
 
+/// For the calls that have no way to report what they left out.
+void require_not_skipping(Wait wait, std::source_location where);
+
 std::vector<Result> run_waiting(TransactionState& state, Wait wait,
                                 std::vector<Statement> statements, const Explain& explain = {});
 

@@ -6,6 +6,7 @@
 
 #include <libpq-fe.h>
 
+#include <unknot/batch.hpp>
 #include <unknot/error.hpp>
 
 #include "pg/server_error.hpp"
@@ -16,11 +17,14 @@ namespace {
 
 /// An unescaped '@' or '/' in a URI's password pushes the rest of it into the host, the port or
 /// the database name, which libpq then quotes in its errors.
-bool holds_stray_password(const PQconninfoOption& option) {
+bool holds_stray_password(const PQconninfoOption& option, const std::string& conninfo) {
   const std::string_view keyword = option.keyword;
   const std::string_view value = option.val != nullptr ? option.val : "";
   if (keyword == "port") {
     return value.find_first_not_of("0123456789,") != std::string_view::npos;
+  }
+  if (keyword == "dbname") {
+    return value.find('@') != std::string_view::npos && conninfo.find("%40") == std::string::npos;
   }
   return keyword == "host" && value.find('@', 1) != std::string_view::npos;
 }
@@ -28,7 +32,8 @@ bool holds_stray_password(const PQconninfoOption& option) {
 bool is_well_formed(const std::string& conninfo) {
   const bool is_uri = conninfo.find("://") != std::string::npos;
   if (!is_uri && conninfo.find('=') == std::string::npos) {
-    return true;  // a database name
+    // A database name, unless it is a URI that has lost its start.
+    return conninfo.find('@', conninfo.find(':')) == std::string::npos;
   }
   const std::unique_ptr<PQconninfoOption, decltype(&PQconninfoFree)> options{
       PQconninfoParse(conninfo.c_str(), nullptr), &PQconninfoFree};
@@ -36,7 +41,7 @@ bool is_well_formed(const std::string& conninfo) {
     return false;
   }
   for (const PQconninfoOption* option = options.get(); option->keyword != nullptr; ++option) {
-    if (is_uri && holds_stray_password(*option)) {
+    if (is_uri && holds_stray_password(*option, conninfo)) {
       return false;
     }
   }
@@ -45,8 +50,15 @@ bool is_well_formed(const std::string& conninfo) {
 
 }  // namespace
 
-void CloseConnection::operator()(pg_conn* connection) const noexcept {
-  PQfinish(connection);
+OwnedConnection borrow_connection(pg_conn* connection) {
+  return {connection, [](pg_conn* borrowed) {
+            // Only a pipeline that the server's farewell cut short is still open here.
+            constexpr int most_replies = 2 * static_cast<int>(Batch::max_size);
+            for (int reply = 0; reply < most_replies && PQexitPipelineMode(borrowed) == 0;
+                 ++reply) {
+              PQclear(PQgetResult(borrowed));
+            }
+          }};
 }
 
 void validate_conninfo(const std::string& conninfo, std::source_location where) {
@@ -75,12 +87,13 @@ OwnedConnection connect(const std::string& conninfo, std::source_location where)
   set("keepalives_idle", "10");
   set("keepalives_interval", "5");
   set("keepalives_count", "4");
+  set("tcp_user_timeout", "30000");  // keepalives stop while a request is unacknowledged
   set("fallback_application_name", "unknot");
   set("dbname", conninfo.c_str());
   set("client_encoding", "UTF8");
   set(nullptr, nullptr);
 
-  OwnedConnection connection{PQconnectdbParams(keywords.data(), values.data(), 1)};
+  OwnedConnection connection{PQconnectdbParams(keywords.data(), values.data(), 1), &PQfinish};
   if (PQstatus(connection.get()) != CONNECTION_OK) {
     throw ConnectionFailed{{.message = last_message(connection.get()), .where = where}};
   }

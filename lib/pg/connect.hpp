@@ -9,10 +9,10 @@ struct pg_conn;
 
 namespace unknot::pg {
 
-struct CloseConnection {
-  void operator()(pg_conn* connection) const noexcept;
-};
-using OwnedConnection = std::unique_ptr<pg_conn, CloseConnection>;
+using OwnedConnection = std::unique_ptr<pg_conn, void (*)(pg_conn*)>;
+
+/// Instead of closing the connection, this handle takes it out of pipeline mode.
+OwnedConnection borrow_connection(pg_conn* connection);
 
 /// Throws UsageError if the string cannot be what its author meant.
 void validate_conninfo(const std::string& conninfo, std::source_location where);

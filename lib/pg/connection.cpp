@@ -13,7 +13,7 @@ Connection::Connection(std::string_view conninfo, std::source_location where) {
 }
 
 std::vector<Result> Connection::exec(const Batch& batch) {
-  return session_->run(detail::Access::statements(batch));
+  return session_->run(detail::Access::statements(batch), {});
 }
 
 void Connection::exec_script(Sql sql) {

@@ -16,6 +16,8 @@ constexpr milliseconds cancel_grace{250};
 // A cancel that arrives between two statements of a batch is ignored, so it is repeated.
 constexpr milliseconds cancel_interval{50};
 
+constexpr milliseconds stop_check_interval{20};
+
 int poll_timeout(Deadline deadline) {
   if (deadline == no_deadline) {
     return -1;
@@ -38,7 +40,7 @@ ReplyWaiter::Status ReplyWaiter::wait() {
     if (has_passed(give_up_at_)) {
       return Status::gave_up;
     }
-    if (has_passed(deadline_)) {
+    if (has_passed(deadline_) || (stop_.stop_requested() && !cancelled())) {
       request_cancel();
     }
     const auto events = static_cast<short>(unsent > 0 ? POLLIN | POLLOUT : POLLIN);
@@ -46,7 +48,9 @@ ReplyWaiter::Status ReplyWaiter::wait() {
     if (socket.fd < 0) {
       return Status::lost;
     }
-    if (poll(&socket, 1, poll_timeout(deadline_)) > 0 && PQconsumeInput(connection_) == 0) {
+    const Deadline wake =
+        stop_.stop_possible() ? std::min(deadline_, Clock::now() + stop_check_interval) : deadline_;
+    if (poll(&socket, 1, poll_timeout(wake)) > 0 && PQconsumeInput(connection_) == 0) {
       return Status::lost;
     }
   }

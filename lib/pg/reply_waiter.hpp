@@ -5,6 +5,7 @@
 
 #include <atomic>
 #include <memory>
+#include <stop_token>
 
 #include "pg/deadline.hpp"
 
@@ -16,8 +17,8 @@ class ReplyWaiter {
  public:
   enum class Status { ready, lost, gave_up };
 
-  ReplyWaiter(pg_conn* connection, Deadline deadline)
-      : connection_(connection), deadline_(deadline) {}
+  ReplyWaiter(pg_conn* connection, Deadline deadline, std::stop_token stop)
+      : connection_(connection), deadline_(deadline), stop_(std::move(stop)) {}
 
   /// Sends what is buffered, and returns `ready` once PQgetResult will not block.
   Status wait();
@@ -30,6 +31,7 @@ class ReplyWaiter {
 
   pg_conn* connection_;
   Deadline deadline_;
+  std::stop_token stop_;
   Deadline give_up_at_ = no_deadline;
   std::shared_ptr<std::atomic<bool>> cancel_in_flight_;
 };

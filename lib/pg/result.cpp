@@ -32,7 +32,7 @@ std::string_view Result::column_name(std::size_t column) const {
 
 std::uint64_t Result::affected_rows() const {
   const std::string_view count = PQcmdTuples(handle_.get());
-  return count.empty() ? 0 : Codec<std::uint64_t>::decode(count);
+  return count.empty() ? affected_rows_ : Codec<std::uint64_t>::decode(count);
 }
 
 Row Result::operator[](std::size_t row) const {

@@ -22,17 +22,6 @@ constexpr std::size_t max_parameters = 65'535;
 constexpr std::string_view identify_backend_sql =
     "SELECT pid, backend_start FROM pg_catalog.pg_stat_get_activity(pg_catalog.pg_backend_pid())";
 
-void validate(const Statement& statement) {
-  detail::require_no_nul("the statement", statement.text, statement.where);
-  detail::require_count("the number of parameters", statement.parameters.size(), 0, max_parameters,
-                        statement.where);
-  for (const detail::Parameter& parameter : statement.parameters) {
-    if (parameter.text) {
-      detail::require_no_nul("a parameter", *parameter.text, statement.where);
-    }
-  }
-}
-
 bool is_copy(ExecStatusType status) {
   return status == PGRES_COPY_IN || status == PGRES_COPY_OUT || status == PGRES_COPY_BOTH;
 }
@@ -50,6 +39,17 @@ bool may_be_stale(std::string_view sqlstate) {
 }
 
 }  // namespace
+
+void validate(const Statement& statement) {
+  detail::require_no_nul("the statement", statement.text, statement.where);
+  detail::require_count("the number of parameters", statement.parameters.size(), 0, max_parameters,
+                        statement.where);
+  for (const detail::Parameter& parameter : statement.parameters) {
+    if (parameter.text) {
+      detail::require_no_nul("a parameter", *parameter.text, statement.where);
+    }
+  }
+}
 
 std::string_view command_tag(const Result& result) {
   return PQcmdStatus(detail::Access::handle(result));
@@ -72,6 +72,14 @@ Session::Session(const std::string& conninfo, std::source_location where)
   // A pooler announces a pid of its own invention.
   if (pid == PQbackendPID(connection_.get())) {
     backend_ = Backend{.pid = pid, .started = started.value_or(Timestamp{})};
+  }
+}
+
+Session::Session(pg_conn* borrowed) : connection_(borrow_connection(borrowed)), borrowed_(true) {}
+
+Session::~Session() {
+  if (borrowed_) {
+    std::ignore = connection_.release();  // its owner may have closed it already
   }
 }
 
@@ -102,7 +110,7 @@ std::vector<Result> Session::run(std::span<const Statement> statements, const Ru
     close_as_lost(where);
   }
 
-  ReplyWaiter waiter{connection_.get(), options.deadline};
+  ReplyWaiter waiter{connection_.get(), options.deadline, options.stop};
   std::optional<Failure> failure;
   std::vector<Result> results = receive(requests, waiter, failure);
   PQexitPipelineMode(connection_.get());
@@ -122,7 +130,7 @@ void Session::run_script(Sql script) {
   if (PQsendQuery(connection_.get(), std::string{script.text}.c_str()) == 0) {
     close_as_lost(script.where);
   }
-  ReplyWaiter waiter{connection_.get(), no_deadline};
+  ReplyWaiter waiter{connection_.get(), no_deadline, {}};
   Reply failure;
   while (const Reply reply = next_reply(waiter, script.where)) {
     if (PQresultStatus(reply.get()) == PGRES_FATAL_ERROR) {
@@ -157,6 +165,10 @@ bool Session::check_alive() {
     }
   }
   return false;
+}
+
+int Session::socket() const {
+  return PQsocket(connection_.get());
 }
 
 bool Session::in_transaction() const {
@@ -282,7 +294,7 @@ void Session::throw_failure(const Failure& failure, std::span<const Request> req
     throw DeadlineExceeded{std::move(fields)};
   }
   if (may_be_stale(fields.sqlstate)) {
-    catalog_.clear();
+    catalog().clear();
     if (!culprit.use.name.empty() && !culprit.use.is_new) {
       statements_.request_reset();
       throw StalePreparation{std::move(fields)};
@@ -291,7 +303,7 @@ void Session::throw_failure(const Failure& failure, std::span<const Request> req
   if (fields.sqlstate.starts_with("22")) {
     // Bad data, or a column that changed type after a parameter's type was inferred from it.
     statements_.forget(*culprit.statement);
-    catalog_.clear();
+    catalog().clear();
   }
   throw_server_error(failure.report.get(), culprit.statement->where);
 }

@@ -13,7 +13,7 @@
 #include <unknot/batch.hpp>
 #include <unknot/result.hpp>
 
-#include "pg/catalog_cache.hpp"
+#include "pg/channel.hpp"
 #include "pg/connect.hpp"
 #include "pg/deadline.hpp"
 #include "pg/statement_cache.hpp"
@@ -28,24 +28,23 @@ struct Backend {
   Timestamp started;
 };
 
-struct RunOptions {
-  Deadline deadline = no_deadline;
-  /// The caller promises to start over on StalePreparation.
-  bool prepare = false;
-};
+/// Throws UsageError for what libpq would mangle or refuse.
+void validate(const detail::Statement& statement);
 
 std::string_view command_tag(const Result& result);
 
-class Session {
+class Session final : public Channel {
  public:
   Session(const std::string& conninfo, std::source_location where);
+  /// Uses somebody else's connection, and leaves its settings alone.
+  explicit Session(pg_conn* borrowed);
   Session(const Session&) = delete;
   Session& operator=(const Session&) = delete;
-  ~Session() = default;
+  ~Session() override;
 
   /// One round trip, one result per statement. Throws the first error.
   std::vector<Result> run(std::span<const detail::Statement> statements,
-                          const RunOptions& options = {});
+                          const RunOptions& options) override;
   Result run_one(const detail::Statement& statement, const RunOptions& options = {});
   void run_script(Sql script);
 
@@ -62,7 +61,7 @@ class Session {
   [[nodiscard]] const std::optional<Backend>& backend() const { return backend_; }
   /// Whether the last request committed without its synchronous standby's confirmation.
   [[nodiscard]] bool commit_unreplicated() const { return commit_unreplicated_; }
-  CatalogCache& catalog() { return catalog_; }
+  [[nodiscard]] int socket() const;
 
  private:
   using Reply = std::shared_ptr<pg_result>;
@@ -89,8 +88,8 @@ class Session {
   OwnedConnection connection_;
   std::optional<Backend> backend_;
   StatementCache statements_;
-  CatalogCache catalog_;
   std::optional<Error::Fields> farewell_;  // why the server said it was hanging up
+  bool borrowed_ = false;
   bool cancelled_ = false;
   bool commit_unreplicated_ = false;
 };

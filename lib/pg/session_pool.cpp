@@ -13,13 +13,14 @@ namespace {
 constexpr std::chrono::seconds rollback_limit{5};
 
 // When a connection breaks, the server may not notice for hours, and its process keeps the locks
-// that the retry needs. A process that is at work or waiting for a standby is left to finish.
+// that the retry needs. One that is committing is left to finish: it will then hold nothing, and
+// ending its wait for a standby would show an unreplicated commit.
 constexpr std::string_view end_orphans_sql = R"(
   SELECT pg_catalog.pg_terminate_backend(activity.pid)
   FROM unnest($1, $2) AS orphan(pid, started)
   JOIN pg_catalog.pg_stat_activity AS activity
     ON activity.pid = orphan.pid AND activity.backend_start = orphan.started
-  WHERE activity.wait_event_type IN ('Client', 'Lock'))";
+  WHERE lower(activity.query) <> 'commit' OR activity.wait_event_type IN ('Client', 'Lock'))";
 
 }  // namespace
 

@@ -24,6 +24,7 @@ class SessionPool : public std::enable_shared_from_this<SessionPool> {
 
   SessionHandle acquire(Deadline deadline, std::source_location where);
 
+  [[nodiscard]] const std::string& conninfo() const { return conninfo_; }
   [[nodiscard]] const PoolOptions& options() const { return options_; }
   /// Until then, a failure to connect is more likely a wrong address than an outage.
   [[nodiscard]] bool has_ever_connected() const { return has_ever_connected_; }

@@ -44,12 +44,28 @@ constexpr std::string_view create_fail = R"(
     RAISE EXCEPTION USING MESSAGE = message, ERRCODE = 'integrity_constraint_violation';
   END $$)";
 
+constexpr std::string_view create_counters = R"(
+  CREATE TABLE unknot.counters (
+    name        text COLLATE "C" PRIMARY KEY,
+    last_number bigint NOT NULL
+  ))";
+
+// A row and not a sequence, whose last values a crash can issue again.
+constexpr std::string_view create_fencing = R"(
+  CREATE TABLE unknot.fencing (
+    only_row   boolean PRIMARY KEY DEFAULT true CHECK (only_row),
+    last_token bigint NOT NULL
+  ))";
+
+constexpr std::string_view start_fencing = "INSERT INTO unknot.fencing (last_token) VALUES (0)";
+
 }  // namespace
 
 const std::vector<std::vector<std::string_view>>& schema_versions() {
   static const std::vector<std::vector<std::string_view>> versions{
       {create_migrations, create_idempotency_keys, index_idempotency_keys, create_transfers,
        create_fail},
+      {create_counters, create_fencing, start_fencing},
   };
   return versions;
 }

@@ -132,6 +132,8 @@ class Runner {
                            {.operation = options_.name,
                             .number = attempt_,
                             .observer = observer,
+                            .order = &Access::state(pool_.options().lock_order),
+                            .validation = pool_.options().validation,
                             .run = {.deadline = deadline_, .prepare = may_prepare()}}};
     state.defer({.text = begin_sql(options_), .where = where_});
     if (options_.lock_timeout) {
@@ -145,11 +147,13 @@ class Runner {
       callbacks_ = state.take_callbacks();
       commit_sent_ = true;
       state.commit(where_);
+      report_long_hold(state);
     } catch (...) {
       const std::exception_ptr fatal = state.fatal_failure();
       const pg::Deadline now = pg::Clock::now();
       session->roll_back(
           std::clamp(deadline_, now + rollback_limit_after_deadline, now + rollback_limit));
+      report_long_hold(state);
       // A deadlock is still a deadlock after the callable has wrapped it in its own exception.
       if (fatal) {
         std::rethrow_exception(fatal);
@@ -162,6 +166,19 @@ class Runner {
     const CallableScope scope{pool_};
     Transaction tx = Access::transaction(state);
     work(tx);
+  }
+
+  void report_long_hold(const TransactionState& state) const {
+    const auto held = state.hold_timer().held();
+    if (held > pool_.options().long_hold) {
+      using std::chrono::microseconds;
+      const auto outside = held - state.hold_timer().in_database();
+      state.context().observer->on_long_hold(
+          {.operation = options_.name,
+           .held = std::chrono::ceil<microseconds>(held),
+           .outside_database = std::chrono::ceil<microseconds>(outside),
+           .where = where_});
+    }
   }
 
   /// A stale prepared statement costs an attempt, so the last attempt uses none.
@@ -218,12 +235,13 @@ class Runner {
 
 }  // namespace
 
-void require_outside_transaction(Pool& pool, std::string_view call, std::source_location where) {
+void require_outside_transaction(Pool& pool, std::string_view call, std::string_view hint,
+                                 std::source_location where) {
   if (CallableScope::is_inside(Access::sessions(pool))) {
     throw UsageError{
         {.message = fmt::format("{} was called inside a transaction on the same pool", call),
-         .detail = "It would commit on its own, even if the outer transaction rolls back.",
-         .hint = "Pass the Transaction down, nest with savepoint(), or use after_commit().",
+         .detail = "It would use another connection, outside that transaction and its locks.",
+         .hint = std::string{hint},
          .where = where}};
   }
 }
@@ -251,7 +269,9 @@ pg::Deadline start_clock(const TransactOptions& options, std::source_location wh
 
 void run_with_retries(Pool& pool, const TransactOptions& options, pg::Deadline deadline,
                       const Work& work, std::source_location where, const Settle& settle) {
-  require_outside_transaction(pool, "transact()", where);
+  require_outside_transaction(
+      pool, "transact()",
+      "Pass the Transaction down, nest with savepoint(), or use after_commit().", where);
   Runner{Access::sessions(pool), options, deadline, where}.run(work, settle);
 }
 

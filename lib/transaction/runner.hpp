@@ -12,7 +12,8 @@
 namespace unknot::detail {
 
 /// Throws UsageError if this thread is inside a callable on `pool`.
-void require_outside_transaction(Pool& pool, std::string_view call, std::source_location where);
+void require_outside_transaction(Pool& pool, std::string_view call, std::string_view hint,
+                                 std::source_location where);
 
 /// When the options' deadline falls, counted from now. Refuses bad options.
 pg::Deadline start_clock(const TransactOptions& options, std::source_location where);

@@ -1,10 +1,12 @@
 #include "transaction/state.hpp"
 
+#include <algorithm>
 #include <iterator>
 #include <utility>
 
 #include <fmt/core.h>
 
+#include "order/validator.hpp"
 #include "pg/server_error.hpp"
 
 namespace unknot::detail {
@@ -33,6 +35,21 @@ OutcomeUnknown lost_commit(std::source_location where) {
 
 }  // namespace
 
+TransactionState::TransactionState(pg::Session& owned, AttemptContext context)
+    : TransactionState(static_cast<pg::Channel&>(owned), std::move(context)) {
+  owned_ = &owned;
+}
+
+TransactionState::TransactionState(pg::Channel& borrowed, AttemptContext context)
+    : channel_(borrowed), context_(std::move(context)) {
+  if (context_.validation != Validation::off) {
+    validator_ = std::make_unique<Validator>(*context_.order, context_.validation,
+                                             context_.observer, context_.operation);
+  }
+}
+
+TransactionState::~TransactionState() = default;
+
 std::vector<Result> TransactionState::run(std::vector<Statement> statements,
                                           const Explain& explain) {
   if (statements.empty()) {
@@ -49,7 +66,7 @@ std::vector<Result> TransactionState::run(std::vector<Statement> statements,
       throw;
     }
   } catch (...) {
-    failure_ = std::current_exception();
+    fail(std::current_exception());
     throw;
   }
 }
@@ -60,6 +77,11 @@ Result TransactionState::run_one(Statement statement, const Explain& explain) {
   return std::move(run(std::move(statements), explain).front());
 }
 
+std::vector<Result> TransactionState::look_up(std::vector<Statement> statements) {
+  looking_up_ = true;
+  return run(std::move(statements));
+}
+
 std::vector<Result> TransactionState::run_for_caller(std::vector<Statement> statements) {
   if (statements.empty()) {
     return {};
@@ -67,7 +89,7 @@ std::vector<Result> TransactionState::run_for_caller(std::vector<Statement> stat
   const std::source_location where = statements.back().where;
   std::vector<Result> results = run(std::move(statements));
   for (const Result& result : results) {
-    if (ends_transaction(pg::command_tag(result))) {
+    if (owned_ != nullptr && ends_transaction(pg::command_tag(result))) {
       ended_by_caller_ = true;
       failure_ = std::make_exception_ptr(ended_by_caller(where));
       std::rethrow_exception(failure_);
@@ -77,7 +99,11 @@ std::vector<Result> TransactionState::run_for_caller(std::vector<Statement> stat
 }
 
 void TransactionState::defer(Statement statement) {
-  deferred_.push_back(std::move(statement));
+  if (owned_ != nullptr) {
+    deferred_.push_back(std::move(statement));
+  } else {
+    run_one(std::move(statement));
+  }
 }
 
 void TransactionState::nest(const std::function<void()>& work, std::source_location where) {
@@ -86,18 +112,25 @@ void TransactionState::nest(const std::function<void()>& work, std::source_locat
     throw UsageError{{.message = fmt::format("savepoints nest at most {} deep", savepoint_depth_),
                       .where = where}};
   }
-  const std::string savepoint = fmt::format("unknot_{}", ++savepoint_depth_);
-  const std::size_t callbacks_before = callbacks_.size();
+  // Never reused: if this SAVEPOINT does not run, ROLLBACK TO must not find an earlier one.
+  const std::string savepoint = fmt::format("unknot_{}", ++savepoints_made_);
   defer({.text = "SAVEPOINT " + savepoint, .where = where});
+  const std::size_t callbacks_before = callbacks_.size();
+  const std::size_t locks_before = validator_ ? validator_->mark() : 0;
+  ++savepoint_depth_;
   try {
     work();
     require_usable(where);
   } catch (...) {
-    --savepoint_depth_;
     callbacks_.resize(callbacks_before);
+    if (validator_) {
+      validator_->roll_back(locks_before);
+    }
+    --savepoint_depth_;
     if (!fatal_failure()) {
       roll_back_to(savepoint, where);
     }
+    fail(std::exchange(failure_, nullptr));
     throw;
   }
   --savepoint_depth_;
@@ -118,6 +151,10 @@ void TransactionState::roll_back_to(const std::string& savepoint, std::source_lo
 }
 
 void TransactionState::after_commit(std::function<void()> callback) {
+  if (owned_ == nullptr) {
+    throw UsageError{{.message = "unknot cannot tell when a borrowed transaction commits",
+                      .hint = "Run the callback yourself, after your COMMIT."}};
+  }
   callbacks_.push_back(std::move(callback));
 }
 
@@ -143,7 +180,7 @@ std::vector<Result> TransactionState::send_with_commit(std::vector<Statement> st
                                                        std::source_location where) {
   require_usable(where);
   statements.push_back({.text = "COMMIT", .where = where});
-  if (!session_.check_alive()) {
+  if (!owned_->check_alive()) {
     return run(std::move(statements));  // throws ConnectionLost, with nothing sent
   }
 
@@ -151,7 +188,7 @@ std::vector<Result> TransactionState::send_with_commit(std::vector<Statement> st
   try {
     results = send(std::move(statements));
   } catch (const Error&) {
-    if (!session_.is_open()) {
+    if (!owned_->is_open()) {
       throw lost_commit(where);
     }
     throw;
@@ -161,7 +198,7 @@ std::vector<Result> TransactionState::send_with_commit(std::vector<Statement> st
   if (pg::command_tag(results.back()) != "COMMIT") {
     throw Error{{.message = "the server rolled the transaction back", .where = where}};
   }
-  if (session_.commit_unreplicated()) {
+  if (owned_->commit_unreplicated()) {
     throw UnreplicatedCommit{
         {.message = "the primary committed, but the wait for its synchronous standby was cancelled",
          .hint = "A failover could still lose this transaction. Check the standby.",
@@ -172,10 +209,23 @@ std::vector<Result> TransactionState::send_with_commit(std::vector<Statement> st
 }
 
 std::exception_ptr TransactionState::fatal_failure() const {
-  const bool fatal = ended_by_caller_ || !session_.is_open() || holds<Deadlock>(failure_) ||
+  const bool disconnected = owned_ != nullptr && !owned_->is_open();
+  // Another library's exception is a deadlock or the like, meant for that library's retry loop.
+  const bool foreign = failure_ && !holds<Error>(failure_);
+  const bool fatal = ended_by_caller_ || disconnected || foreign || holds<Deadlock>(failure_) ||
                      holds<SerializationFailure>(failure_) || holds<DeadlineExceeded>(failure_) ||
                      holds<pg::StalePreparation>(failure_);
   return fatal ? failure_ : nullptr;
+}
+
+const DeclaredOrder& TransactionState::declared_order() const {
+  return context_.order->declared;
+}
+
+void TransactionState::fail(std::exception_ptr failure) {
+  if (owned_ != nullptr || savepoint_depth_ > 0) {
+    failure_ = std::move(failure);
+  }
 }
 
 void TransactionState::require_usable(std::source_location where) {
@@ -189,11 +239,27 @@ void TransactionState::require_usable(std::source_location where) {
 }
 
 std::vector<Result> TransactionState::send(std::vector<Statement> statements) {
+  std::ranges::for_each(statements, pg::validate);  // a refusal must not lose what was deferred
   const auto carried = std::ssize(deferred_);
   statements.insert(statements.begin(), std::make_move_iterator(deferred_.begin()),
                     std::make_move_iterator(deferred_.end()));
   deferred_.clear();
-  std::vector<Result> results = session_.run(statements, context_.run);
+
+  const bool timed = context_.observer != nullptr;
+  const bool may_lock = !std::exchange(looking_up_, false);
+  const pg::Deadline sent = timed ? pg::Clock::now() : pg::Deadline{};
+  std::vector<Result> results;
+  try {
+    results = channel_.run(statements, context_.run);
+  } catch (...) {
+    if (timed) {
+      hold_timer_.note_request(sent, /*may_lock=*/false);
+    }
+    throw;
+  }
+  if (timed) {
+    hold_timer_.note_request(sent, may_lock);
+  }
   results.erase(results.begin(), results.begin() + carried);
   return results;
 }

@@ -2,7 +2,8 @@
 //
 // The first server error is kept, and thrown again by every later call and by commit(), so that
 // catching it cannot hide it. Only rolling back to a savepoint clears it, and only if it is not of
-// a kind that concerns the whole transaction.
+// a kind that concerns the whole transaction. In a borrowed transaction nothing is deferred, and an
+// error is kept only within a savepoint: the owner may do anything between two calls.
 #pragma once
 
 #include <exception>
@@ -11,10 +12,12 @@
 #include <string_view>
 #include <vector>
 
+#include <unknot/lock_order.hpp>
 #include <unknot/observer.hpp>
 #include <unknot/transaction.hpp>
 
 #include "pg/session.hpp"
+#include "transaction/hold_timer.hpp"
 
 namespace unknot::detail {
 
@@ -24,10 +27,15 @@ struct UnreplicatedCommit : OutcomeUnknown {
   using OutcomeUnknown::OutcomeUnknown;
 };
 
+class DeclaredOrder;
+class Validator;
+
 struct AttemptContext {
   std::string_view operation{};
   int number = 1;
   Observer* observer = nullptr;
+  OrderState* order = nullptr;
+  Validation validation = Validation::off;
   pg::RunOptions run{};
 };
 
@@ -52,12 +60,17 @@ bool holds(const std::exception_ptr& exception) {
 
 class TransactionState {
  public:
-  TransactionState(pg::Session& session, AttemptContext context)
-      : session_(session), context_(context) {}
+  TransactionState(pg::Session& owned, AttemptContext context);
+  TransactionState(pg::Channel& borrowed, AttemptContext context);
+  TransactionState(const TransactionState&) = delete;
+  TransactionState& operator=(const TransactionState&) = delete;
+  ~TransactionState();
 
   /// One round trip, which also carries whatever was deferred. Returns these statements' results.
   std::vector<Result> run(std::vector<Statement> statements, const Explain& explain = {});
   Result run_one(Statement statement, const Explain& explain = {});
+  /// For catalog queries, which take no lock worth timing.
+  std::vector<Result> look_up(std::vector<Statement> statements);
   /// For the caller's own SQL, which must not end the transaction.
   std::vector<Result> run_for_caller(std::vector<Statement> statements);
   /// Saves a round trip for a statement whose result is not needed: it goes with the next one.
@@ -74,23 +87,34 @@ class TransactionState {
   [[nodiscard]] std::exception_ptr fatal_failure() const;
   [[nodiscard]] Callbacks take_callbacks() { return std::move(callbacks_); }
   [[nodiscard]] const AttemptContext& context() const { return context_; }
-  pg::CatalogCache& catalog() { return session_.catalog(); }
+  pg::CatalogCache& catalog() { return channel_.catalog(); }
+  [[nodiscard]] const DeclaredOrder& declared_order() const;
+  /// Null if validation is off.
+  Validator* validator() { return validator_.get(); }
+  /// Runs only while there is an observer.
+  [[nodiscard]] const HoldTimer& hold_timer() const { return hold_timer_; }
 
  private:
+  void fail(std::exception_ptr failure);
   void require_usable(std::source_location where);
   std::vector<Result> send(std::vector<Statement> statements);
   std::vector<Result> send_with_commit(std::vector<Statement> statements,
                                        std::source_location where);
   void roll_back_to(const std::string& savepoint, std::source_location where);
 
-  pg::Session& session_;
+  pg::Channel& channel_;
+  pg::Session* owned_ = nullptr;  // the same as channel_, or null if that is borrowed
   AttemptContext context_;
   std::vector<Statement> deferred_;
   Callbacks callbacks_;
+  std::unique_ptr<Validator> validator_;
+  HoldTimer hold_timer_;
+  bool looking_up_ = false;
   std::exception_ptr failure_;
   bool ended_by_caller_ = false;
   bool committed_ = false;
   int savepoint_depth_ = 0;
+  std::size_t savepoints_made_ = 0;
 };
 
 }  // namespace unknot::detail

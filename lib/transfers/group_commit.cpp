@@ -8,17 +8,17 @@
 
 #include "access.hpp"
 #include "locks/lock_report.hpp"
+#include "pg/session_pool.hpp"
 #include "schema/missing.hpp"
 #include "transaction/runner.hpp"
 
 namespace unknot::detail {
 namespace {
 
-// lock_timeout: long enough to queue behind other batchers, and short enough that an account which
-// somebody holds for long delays the rest only once. The others pin index plans, which a plan made
-// while the journal was still empty would not be, and spare planning on every batch.
+// The planner settings pin index plans, which a plan made while the journal was still empty would
+// not be, and spare planning on every batch.
 constexpr std::string_view settings_sql = R"(
-  SELECT set_config('lock_timeout', '200ms', true),
+  SELECT set_config('lock_timeout', $1, true),
          set_config('plan_cache_mode', 'force_generic_plan', true),
          set_config('enable_seqscan', 'off', true),
          set_config('jit', 'off', true))";
@@ -102,19 +102,19 @@ bool may_be_one_transfers_fault(const Error& error) {
 GroupCommit::GroupCommit(Pool& pool, Accounts accounts, std::source_location where)
     : pool_(pool), accounts_(std::move(accounts)), where_(where) {}
 
-void GroupCommit::run(Tickets group, Wait wait, GroupOutcome& outcome) {
+void GroupCommit::run(Tickets group, Patience patience, GroupOutcome& outcome) {
   fail_expired(group, outcome);
   if (group.empty()) {
     return;
   }
   std::vector<Verdict> verdicts;
   try {
-    commit(group, wait, verdicts);
+    commit(group, patience, verdicts);
   } catch (...) {
     if (holds<OutcomeUnknown>(std::current_exception())) {
       mark_in_doubt(group, verdicts);
     }
-    recover(std::move(group), wait, outcome);
+    recover(std::move(group), patience, outcome);
     return;
   }
   for (std::size_t index = 0; index < group.size(); ++index) {
@@ -122,7 +122,7 @@ void GroupCommit::run(Tickets group, Wait wait, GroupOutcome& outcome) {
   }
 }
 
-void GroupCommit::commit(const Tickets& group, Wait wait, std::vector<Verdict>& verdicts) {
+void GroupCommit::commit(const Tickets& group, Patience patience, std::vector<Verdict>& verdicts) {
   std::vector<const Order*> orders;
   pg::Deadline deadline = pg::no_deadline;
   for (const auto& ticket : group) {
@@ -130,6 +130,8 @@ void GroupCommit::commit(const Tickets& group, Wait wait, std::vector<Verdict>& 
     deadline = std::min(deadline, ticket->deadline);
   }
 
+  const Wait wait = patience > Patience{0} ? Wait::forever() : Wait::skip_locked();
+  const std::string lock_timeout = std::to_string(std::max(patience, usual_patience).count());
   // Assuming wrongly costs a transaction, so it is tried only while groups have been sound.
   bool assume = sound_groups_ >= sound_groups_to_assume && wait.kind() == Wait::Kind::forever;
   const int sound_before = std::exchange(sound_groups_, 0);
@@ -137,13 +139,14 @@ void GroupCommit::commit(const Tickets& group, Wait wait, std::vector<Verdict>& 
   const auto work = [&](Transaction& tx) {
     TransactionState& state = Access::state(tx);
     const auto ledger = Ledger::of(state, accounts_, where_);
-    state.defer({.text = std::string{settings_sql}, .where = where_});
+    state.defer(detail::bind({settings_sql, where_}, lock_timeout));
+    writing_ = false;
     const auto postings = assume ? ledger->assume_sound(orders) : std::nullopt;
     written = postings ? write_assuming(state, *ledger, *postings, verdicts)
                        : judge_and_write(state, *ledger, orders, wait, verdicts);
   };
   static const TransactOptions options{
-      .name = "transfer batch", .isolation = Isolation::read_committed, .max_attempts = 1'000'000};
+      .name = "transfer batch", .isolation = Isolation::read_committed, .max_attempts = 4};
   const auto try_to_write = [&] {
     run_with_retries(pool_, options, deadline, work, where_);
     assume = false;
@@ -162,7 +165,7 @@ void GroupCommit::commit(const Tickets& group, Wait wait, std::vector<Verdict>& 
 
 bool GroupCommit::write_assuming(TransactionState& state, const Ledger& ledger,
                                  std::span<const Posting> postings,
-                                 std::vector<Verdict>& verdicts) const {
+                                 std::vector<Verdict>& verdicts) {
   verdicts.clear();
   std::vector<const Order*> orders;
   for (const Posting& posting : postings) {
@@ -171,7 +174,8 @@ bool GroupCommit::write_assuming(TransactionState& state, const Ledger& ledger,
   }
   const bool observed = state.context().observer != nullptr;
   const std::vector<Key> keys = observed ? ledger.account_keys(orders) : std::vector<Key>{};
-  const LockReport report{state, ledger.finder().table().name, keys, "FOR NO KEY UPDATE", where_};
+  const LockReport report{state, LockKind::rows,      ledger.finder().table().name,
+                          keys,  "FOR NO KEY UPDATE", where_};
   const bool written = write(state, ledger, postings);
   if (written) {
     report.acquired(keys);
@@ -181,7 +185,7 @@ bool GroupCommit::write_assuming(TransactionState& state, const Ledger& ledger,
 
 bool GroupCommit::judge_and_write(TransactionState& state, const Ledger& ledger,
                                   std::span<const Order* const> orders, Wait wait,
-                                  std::vector<Verdict>& verdicts) const {
+                                  std::vector<Verdict>& verdicts) {
   verdicts.clear();
   Book book = ledger.open(state, orders, wait, where_);
   for (const Order* order : orders) {
@@ -191,13 +195,14 @@ bool GroupCommit::judge_and_write(TransactionState& state, const Ledger& ledger,
 }
 
 bool GroupCommit::write(TransactionState& state, const Ledger& ledger,
-                        std::span<const Posting> postings) const {
+                        std::span<const Posting> postings) {
+  writing_ = true;
   Statement statement = ledger.write(postings, Ledger::OnTakenId::fail, where_);
   return state.commit_after(std::move(statement), explain_missing_schema).value<bool>();
 }
 
 /// Called while the exception that ended the group's transaction is being handled.
-void GroupCommit::recover(Tickets group, Wait wait, GroupOutcome& outcome) {
+void GroupCommit::recover(Tickets group, Patience patience, GroupOutcome& outcome) {
   const std::exception_ptr failure = std::current_exception();
   try {
     throw;
@@ -207,26 +212,34 @@ void GroupCommit::recover(Tickets group, Wait wait, GroupOutcome& outcome) {
     put_off(std::move(group), failure, outcome);  // the journal will tell
   } catch (const DeadlineExceeded& error) {
     put_off(std::move(group), error.cause(), outcome);  // each has a deadline of its own
-  } catch (const LockNotAvailable&) {
-    put_off(std::move(group), failure, outcome);  // the whole table is locked
   } catch (const PoolExhausted&) {
     put_off(std::move(group), failure, outcome);
+  } catch (const ConnectionLost&) {
+    put_off(std::move(group), failure, outcome);
+  } catch (const ConnectionFailed&) {
+    const bool is_outage = Access::sessions(pool_).has_ever_connected();
+    (is_outage ? put_off : fail_all)(std::move(group), failure, outcome);
   } catch (const LockTimeout&) {
-    if (wait.kind() == Wait::Kind::forever) {
-      run(std::move(group), Wait::skip_locked(), outcome);
-    } else if (group.size() > 1) {
-      split(std::move(group), wait,
-            outcome);  // a trigger, or a rival for an id, holds up the write
+    if (patience > Patience{0}) {
+      run(std::move(group), Patience{0}, outcome);
     } else {
-      put_off(std::move(group), failure, outcome);
+      isolate(std::move(group), patience, outcome);
     }
+  } catch (const LockNotAvailable&) {
+    if (writing_) {
+      isolate(std::move(group), patience, outcome);
+    } else {
+      put_off(std::move(group), failure, outcome);  // the whole table is locked
+    }
+  } catch (const Deadlock&) {
+    isolate(std::move(group), patience, outcome);
+  } catch (const SerializationFailure&) {
+    isolate(std::move(group), patience, outcome);
   } catch (const Error& error) {
     if (!may_be_one_transfers_fault(error)) {
       fail_all(std::move(group), failure, outcome);
-    } else if (group.size() > 1) {
-      split(std::move(group), wait, outcome);
-    } else if (Ledger::is_taken_id(error)) {
-      put_off(std::move(group), failure, outcome);
+    } else if (group.size() > 1 || Ledger::is_taken_id(error)) {
+      isolate(std::move(group), patience, outcome);
     } else {
       Error::Fields fields = error.fields();
       fields.where = group.front()->where;
@@ -237,12 +250,17 @@ void GroupCommit::recover(Tickets group, Wait wait, GroupOutcome& outcome) {
   }
 }
 
-void GroupCommit::split(Tickets group, Wait wait, GroupOutcome& outcome) {
+/// Halves the group until whatever holds up the write, such as a trigger, holds up one transfer.
+void GroupCommit::isolate(Tickets group, Patience patience, GroupOutcome& outcome) {
+  if (group.size() == 1) {
+    put_off(std::move(group), std::current_exception(), outcome);
+    return;
+  }
   const auto middle = group.begin() + (std::ssize(group) / 2);
   Tickets second_half{std::make_move_iterator(middle), std::make_move_iterator(group.end())};
   group.erase(middle, group.end());
-  run(std::move(group), wait, outcome);
-  run(std::move(second_half), wait, outcome);
+  run(std::move(group), patience, outcome);
+  run(std::move(second_half), patience, outcome);
 }
 
 }  // namespace unknot::detail

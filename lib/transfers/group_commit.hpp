@@ -25,30 +25,36 @@ struct GroupOutcome {
   std::vector<std::string> busy_accounts;
 };
 
+/// How long to queue for each account. Zero skips the busy ones at once.
+using Patience = std::chrono::milliseconds;
+
+/// Enough to queue behind other batchers, yet a brief delay if somebody holds an account for long.
+inline constexpr Patience usual_patience{200};
+
 class GroupCommit {
  public:
   GroupCommit(Pool& pool, Accounts accounts, std::source_location where);
 
-  /// With Wait::forever() it still waits only briefly for accounts, then skips the busy ones.
-  void run(Tickets group, Wait wait, GroupOutcome& outcome);
+  /// Accounts that stay busy for longer than `patience` are skipped.
+  void run(Tickets group, Patience patience, GroupOutcome& outcome);
 
  private:
-  void commit(const Tickets& group, Wait wait, std::vector<Verdict>& verdicts);
+  void commit(const Tickets& group, Patience patience, std::vector<Verdict>& verdicts);
   // These three return false if the write turned out to be unsound, and so did nothing.
   bool write_assuming(TransactionState& state, const Ledger& ledger,
-                      std::span<const Posting> postings, std::vector<Verdict>& verdicts) const;
+                      std::span<const Posting> postings, std::vector<Verdict>& verdicts);
   bool judge_and_write(TransactionState& state, const Ledger& ledger,
                        std::span<const Order* const> orders, Wait wait,
-                       std::vector<Verdict>& verdicts) const;
-  bool write(TransactionState& state, const Ledger& ledger,
-             std::span<const Posting> postings) const;
+                       std::vector<Verdict>& verdicts);
+  bool write(TransactionState& state, const Ledger& ledger, std::span<const Posting> postings);
 
-  void recover(Tickets group, Wait wait, GroupOutcome& outcome);
-  void split(Tickets group, Wait wait, GroupOutcome& outcome);
+  void recover(Tickets group, Patience patience, GroupOutcome& outcome);
+  void isolate(Tickets group, Patience patience, GroupOutcome& outcome);
 
   Pool& pool_;
   Accounts accounts_;
   std::source_location where_;
+  bool writing_ = false;  // whether the last transaction got as far as its write
   int sound_groups_ = 0;  // how many in a row had no refusal
 };
 

@@ -1,5 +1,8 @@
 #include "transfers/intake.hpp"
 
+#include <algorithm>
+#include <thread>
+
 #include <fmt/core.h>
 
 #include <unknot/error.hpp>
@@ -14,6 +17,7 @@ void Intake::push(std::unique_ptr<Ticket> ticket) {
          .where = ticket->where}};
   }
   queue_.push_back(std::move(ticket));
+  ++queued_;
   ++unanswered_;
   const bool wake = queue_.size() == wake_at_;
   lock.unlock();
@@ -34,12 +38,22 @@ void Intake::wait_for(std::size_t enough, pg::Deadline until) {
   wake_at_ = 0;
 }
 
+void Intake::gather(std::size_t enough, pg::Deadline until) {
+  constexpr std::chrono::microseconds longest_spin{100};
+  const pg::Deadline spin_until = std::min(until, pg::Clock::now() + longest_spin);
+  while (queued_ < enough && !pg::has_passed(spin_until)) {
+    std::this_thread::yield();
+  }
+  wait_for(enough, until);
+}
+
 Tickets Intake::take(std::size_t most) {
   const std::scoped_lock lock{mutex_};
   Tickets taken;
   while (!queue_.empty() && taken.size() < most) {
     taken.push_back(std::move(queue_.front()));
     queue_.pop_front();
+    --queued_;
   }
   return taken;
 }

@@ -1,6 +1,7 @@
 // The bounded queue between the threads that submit transfers and the one that commits them.
 #pragma once
 
+#include <atomic>
 #include <condition_variable>
 #include <cstddef>
 #include <deque>
@@ -20,6 +21,8 @@ class Intake {
 
   /// Waits until `enough` tickets are queued, `until` passes or close() is called.
   void wait_for(std::size_t enough, pg::Deadline until);
+  /// Like wait_for(), for waits so short that falling asleep and being woken would double them.
+  void gather(std::size_t enough, pg::Deadline until);
   /// Taken tickets count against the capacity until they are released.
   Tickets take(std::size_t most);
   /// Returns how many are queued.
@@ -34,6 +37,7 @@ class Intake {
   std::condition_variable arrived_;
   std::condition_variable room_;
   std::deque<std::unique_ptr<Ticket>> queue_;
+  std::atomic<std::size_t> queued_ = 0;  // queue_.size(), to read without the mutex
   std::size_t unanswered_ = 0;
   std::size_t wake_at_ = 0;  // the queue length that the worker is waiting for
   bool closed_ = false;

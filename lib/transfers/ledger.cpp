@@ -27,10 +27,10 @@ constexpr std::string_view read_journal_sql = R"(
 // branch makes one.
 constexpr std::string_view write_template = R"(
   WITH locked AS MATERIALIZED (
-    SELECT target.{key} AS key, target.{balance} + change.delta AS balance
+    SELECT target.{key} AS key, change.delta, target.{balance} + change.delta AS balance
     FROM unnest($9::text[], $10::numeric[], $11::numeric[]) AS change(key, delta, needed)
     JOIN {table} AS target ON target.{key} = change.key::{key_type}
-    WHERE target.{key}::text = change.key
+    WHERE target.{key}::text COLLATE "C" = change.key
       AND target.{balance} < 'Infinity'::numeric
       AND (change.needed IS NULL OR target.{balance} >= change.needed)
     {order_by} FOR NO KEY UPDATE OF target
@@ -41,7 +41,7 @@ constexpr std::string_view write_template = R"(
            unnest($5::bigint[]),
            (SELECT (pg_identify_object('pg_class'::regclass, $6::text::regclass, 0)).identity),
            $7, $8
-    WHERE (SELECT count(*) FROM locked) = cardinality($9)
+    WHERE (SELECT count(*) = cardinality($9) AND sum(delta) = 0 FROM locked)
       AND NOT EXISTS (SELECT FROM unknot.transfers WHERE id = ANY ($1))
     {conflict_clause}
     RETURNING 1
@@ -122,7 +122,7 @@ std::shared_ptr<const Ledger> Ledger::of(TransactionState& state, const Accounts
 }
 
 Ledger::Ledger(const TableShape& table, const Accounts& accounts, std::source_location where)
-    : finder_(table, {&accounts.key_column, 1}, where),
+    : finder_(std::make_shared<RowFinder>(table, std::span{&accounts.key_column, 1}, where)),
       balance_column_(table.column(accounts.balance_column, where)),
       scale_(scale_of(balance_column_, where)),
       table_sql_(table.name.sql()),
@@ -140,7 +140,6 @@ Ledger::Ledger(const TableShape& table, const Accounts& accounts, std::source_lo
 
 Book Ledger::open(TransactionState& state, std::span<const Order* const> orders, Wait wait,
                   std::source_location where) const {
-  const std::vector<Key> keys = account_keys(orders);
   std::vector<std::string_view> ids;
   ids.reserve(orders.size());
   for (const Order* order : orders) {
@@ -148,20 +147,23 @@ Book Ledger::open(TransactionState& state, std::span<const Order* const> orders,
   }
 
   std::vector<Statement> trip;
-  RowRequest request{state, finder_, keys, {.wait = wait}, where};
-  request.add_to(trip, read_columns_sql_);
+  RowRequest request{state,          finder_, account_keys(orders),
+                     {.wait = wait}, where,   read_columns_sql_};
+  request.add_to(trip);
   trip.push_back(detail::bind({read_journal_sql, where}, ids, table_sql_, key_column().name,
                               balance_column_.name));
   const std::vector<Result> results =
       run_waiting(state, wait, std::move(trip), explain_missing_schema);
 
+  request.read(results);
+
   Book book{scale_};
-  for (const std::size_t index : request.read(results).skipped) {
-    book.add_busy_account(keys[index].to_string());
+  for (const Key& skipped : request.outcome().skipped) {
+    book.add_busy_account(skipped.to_string());
   }
   for (const Row row : results.front()) {
-    auto [index, key, balance] = row.as<std::size_t, std::string, std::optional<std::string>>();
-    book.add_account(keys.at(index).parts().front(), std::move(key), finite(balance));
+    const Key& spelling = request.keys().at(row.get<std::size_t>(0));
+    book.add_account(spelling.parts().front(), row.get<std::string>(1), finite(row.get<Text>(2)));
   }
   for (const Row row : results.back()) {
     auto [id, from, to, amount, writer, same_ledger] =
@@ -252,7 +254,7 @@ std::string Ledger::write_sql(std::string_view conflict_clause) const {
                      fmt::arg("key", quote_identifier(key_column().name)),
                      fmt::arg("key_type", key_type(key_column())),
                      fmt::arg("balance", quote_identifier(balance_column_.name)),
-                     fmt::arg("order_by", finder_.order_by_sql()),
+                     fmt::arg("order_by", finder_->order_by_sql()),
                      fmt::arg("conflict_clause", conflict_clause));
 }
 

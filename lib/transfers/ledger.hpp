@@ -43,7 +43,7 @@ class Ledger {
   [[nodiscard]] Statement write(std::span<const Posting> postings, OnTakenId on_taken_id,
                                 std::source_location where) const;
 
-  [[nodiscard]] const RowFinder& finder() const { return finder_; }
+  [[nodiscard]] const RowFinder& finder() const { return *finder_; }
   [[nodiscard]] std::vector<Key> account_keys(std::span<const Order* const> orders) const;
 
   static bool is_taken_id(const Error& error);
@@ -53,9 +53,9 @@ class Ledger {
 
  private:
   [[nodiscard]] std::string write_sql(std::string_view conflict_clause) const;
-  [[nodiscard]] const Column& key_column() const { return finder_.key_columns().front(); }
+  [[nodiscard]] const Column& key_column() const { return finder_->key_columns().front(); }
 
-  RowFinder finder_;
+  std::shared_ptr<const RowFinder> finder_;
   Column balance_column_;
   std::optional<int> scale_;
   std::string table_sql_;

@@ -14,6 +14,7 @@
 
 namespace unknot {
 
+using detail::Patience;
 using detail::Ticket;
 using detail::Tickets;
 
@@ -38,7 +39,8 @@ class TransferBatcher::Worker {
 
   std::future<TransferResult> submit(Transfer request, bool caller_blocks,
                                      std::source_location where) {
-    detail::require_outside_transaction(pool_, "TransferBatcher", where);
+    detail::require_outside_transaction(pool_, "TransferBatcher",
+                                        "Use transfer(tx, ...), or after_commit().", where);
     auto ticket = std::make_unique<Ticket>(
         Ticket{.order = detail::Order::accept(std::move(request), next_writer_++, where),
                .deadline = pg::Clock::now() + options_.deadline,
@@ -52,6 +54,8 @@ class TransferBatcher::Worker {
  private:
   static constexpr std::chrono::milliseconds least_parking{10};
   static constexpr std::chrono::seconds queueing_interval{2};
+  static constexpr Patience idle_patience{2000};
+  static constexpr std::chrono::seconds idle_after{1};
   static constexpr std::chrono::milliseconds longest_gathering{1};
 
   void work() {
@@ -82,43 +86,52 @@ class TransferBatcher::Worker {
       retry_parked_at_ = started + least_parking;
       queue_parked_at_ = started + queueing_interval;
     }
-    const std::size_t expected = commit(std::move(group), Wait::forever());
+    const std::size_t expected = commit(std::move(group), detail::usual_patience);
+    last_fresh_at_ = pg::Clock::now();
 
     // Blocking callers tend to come straight back. Without a moment's wait for them, they would
     // split into two groups that take turns, at twice the commits. A lone caller is all that is
     // expected, so its arrival ends the wait.
     const pg::Deadline now = pg::Clock::now();
-    const auto patience = std::min<pg::Clock::duration>((now - started) / 2, longest_gathering);
-    intake_.wait_for(std::min(expected, options_.max_batch), now + patience);
+    const auto moment = std::min<pg::Clock::duration>((now - started) / 2, longest_gathering);
+    intake_.gather(std::min(expected, options_.max_batch), now + moment);
   }
 
   void retry_parked() {
     const pg::Deadline started = pg::Clock::now();
-    // An account that others hand on without a gap is never seen free, so now and then queue for
-    // it.
-    const bool queue = started >= queue_parked_at_;
-    if (queue) {
-      queue_parked_at_ = started + queueing_interval;
-    }
+    const Patience patience = patience_for_parked(started);
     busy_accounts_.clear();
     Tickets waiting = std::exchange(parked_, {});
     for (auto first = waiting.begin(); first != waiting.end();) {
       const auto last =
           first + std::min(waiting.end() - first, static_cast<std::ptrdiff_t>(options_.max_batch));
-      commit({std::make_move_iterator(first), std::make_move_iterator(last)},
-             queue ? Wait::forever() : Wait::skip_locked());
+      commit({std::make_move_iterator(first), std::make_move_iterator(last)}, patience);
       first = last;
     }
     // Fresh transfers get at least half of the time.
     const pg::Deadline now = pg::Clock::now();
     const auto spent = std::min<pg::Clock::duration>(now - started, queueing_interval / 4);
-    retry_parked_at_ = now + std::max<pg::Clock::duration>(least_parking, spent);
+    const auto rest = patience == idle_patience ? pg::Clock::duration{} : spent;
+    retry_parked_at_ = now + std::max<pg::Clock::duration>(least_parking, rest);
+  }
+
+  /// An account that others hand on without a gap is never seen free, so parked transfers also
+  /// queue for it: briefly and rarely while there is other work, and at length when there is none.
+  Patience patience_for_parked(pg::Deadline now) {
+    if (now >= last_fresh_at_ + idle_after) {
+      return idle_patience;
+    }
+    if (now < queue_parked_at_) {
+      return Patience{0};
+    }
+    queue_parked_at_ = now + queueing_interval;
+    return 2 * detail::usual_patience;
   }
 
   /// Returns the length that the queue will have if every blocking caller comes back.
-  std::size_t commit(Tickets group, Wait wait) {
+  std::size_t commit(Tickets group, Patience patience) {
     detail::GroupOutcome outcome;
-    commit_.run(std::move(group), wait, outcome);
+    commit_.run(std::move(group), patience, outcome);
     std::ranges::move(outcome.put_off, std::back_inserter(parked_));
     busy_accounts_.insert(outcome.busy_accounts.begin(), outcome.busy_accounts.end());
 
@@ -144,6 +157,7 @@ class TransferBatcher::Worker {
   std::unordered_set<std::string> busy_accounts_;
   pg::Deadline retry_parked_at_;
   pg::Deadline queue_parked_at_;
+  pg::Deadline last_fresh_at_;
   std::thread thread_;  // last, because it uses all the rest
 };
 

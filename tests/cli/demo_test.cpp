@@ -27,11 +27,6 @@ class Demo : public testing::Test {
     return std::stoi(tool::read_file(directory / "data/postmaster.pid"));
   }
 
-  static bool runs(pid_t pid) {
-    std::error_code gone;
-    return !fs::read_symlink("/proc/" + std::to_string(pid) + "/exe", gone).empty();
-  }
-
   TemporaryDirectory temporary;
   std::optional<Running> demo;
 };
@@ -56,14 +51,14 @@ TEST_F(Demo, CtrlCRemovesTheServerBeforeTheProgramEnds) {
   demo->process().signal(SIGINT);
   EXPECT_EQ(demo->finish().status, 128 + SIGINT);
   EXPECT_TRUE(fs::is_empty(temporary.path()));
-  wait_until("the server has gone", [&] { return !runs(server); });
+  wait_until("the server has gone", [&] { return !is_running(server); });
 }
 
 TEST_F(Demo, EvenSigkillLeavesNothing) {
   const pid_t server = start();
-  ASSERT_TRUE(runs(server));
+  ASSERT_TRUE(is_running(server));
   demo->process().signal(SIGKILL);
-  wait_until("all has gone", [&] { return !runs(server) && fs::is_empty(temporary.path()); });
+  wait_until("all has gone", [&] { return !is_running(server) && fs::is_empty(temporary.path()); });
 }
 
 TEST_F(Demo, OnAGivenServerItsDatabaseIsDroppedOnCtrlC) {

@@ -48,13 +48,16 @@ TEST_F(TransferCommand, GivesEachOutcomeItsStatus) {
   for (const char* amount : {"0", "-5", "0.005", "NaN", "1,50"}) {
     EXPECT_EQ(result({"1", "2", amount}), "2 invalid_amount") << amount;
   }
-  EXPECT_EQ(balance(1), Decimal{"80.01"});
+  const Connection holder = holding("LOCK accounts");
+  EXPECT_EQ(result({"--timeout", "100ms", "1", "2", "1"}), "3 timed_out");
+  EXPECT_EQ(count("unknot.transfers"), 1);
 }
 
 TEST_F(TransferCommand, BadUsageMovesNothing) {
   migrate(pool);
   for (const Words& words : std::vector<Words>{{"1", "2"},
                                                {"--id", "", "1", "2", "5"},
+                                               {"--id", "\xff", "1", "2", "5"},
                                                {"--format", "dot", "1", "2", "5"},
                                                {"--timeout", "soon", "1", "2", "5"},
                                                {"--key-column", "number", "1", "2", "5"},
@@ -83,6 +86,15 @@ TEST_F(TransferCommand, WritesToAFileAndKeepsTextAsText) {
   const std::string file = directory.path() / "result";
   EXPECT_EQ(send({"--output", file, "1", "\x1b[2J", "5"}).output, "");
   EXPECT_EQ(tool::read_file(file), "unknown_account: there is no account \\x1b[2J\n");
+}
+
+TEST_F(TransferCommand, NeverMovesMoneyWithoutSayingSo) {
+  migrate(pool);
+  const Finished finished = send({"--output", "/dev/full", "1", "2", "5"});
+  EXPECT_EQ(finished.status, 3);
+  EXPECT_TRUE(contains(finished.errors, "The outcome was: applied"));
+  const auto id = admin.exec("SELECT id FROM unknot.transfers").value<std::string>();
+  EXPECT_TRUE(contains(finished.errors, "--id " + id));
 }
 
 TEST(CommandLine, AStrayConnectionStringIsNotEchoed) {

@@ -79,6 +79,14 @@ TEST_F(Connections, NoticesAreNotPrinted) {
   EXPECT_EQ(testing::internal::GetCapturedStderr(), "");
 }
 
+TEST(ConnectionStrings, AMistypedUriIsNotTakenForADatabaseName) {
+  for (const char* conninfo : {"postgresql:/app:s3cret@db/shop", "app:s3cret@db/shop",
+                               "postgresql://app:a@b/s3cret@db/shop"}) {
+    EXPECT_THROW(Pool{conninfo}, UsageError);
+  }
+  EXPECT_NO_THROW(Pool{"postgresql://app:a%40b@db/shop%401"});
+}
+
 TEST(ConnectionStrings, NeverShowThePassword) {
   for (const char* conninfo :
        {"postgresql://user:s3cret%zz@%2Fnonexistent/db", "postgress://user:s3cret@%2Fnonexistent",

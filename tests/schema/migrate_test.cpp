@@ -1,4 +1,5 @@
 #include "support/database.hpp"
+#include "system/files.hpp"
 
 namespace unknot::test {
 namespace {
@@ -30,6 +31,18 @@ TEST_F(Migrations, OnlyOneOfManyAtOnceDoesTheWork) {
     creators += run.get().from_version == 0 ? 1 : 0;
   }
   EXPECT_EQ(creators, 1);
+}
+
+TEST_F(Migrations, KeepAllThatVersionOneStored) {
+  admin.exec_script(tool::read_file(UNKNOT_TEST_DATA "/schema_v1.sql"));
+  EXPECT_EQ(migrate(pool).from_version, 1);
+  transact(pool, [](Transaction& tx) {
+    EXPECT_EQ(transfer(tx, {}, {1, 2, Decimal{"19.99"}, "inv-7"}).outcome,
+              TransferOutcome::already_applied);
+    EXPECT_EQ(next_number(tx, "invoice"), 1);
+  });
+  EXPECT_EQ(transact_once(pool, {"signup-81", "opening balance 0"}, [](Transaction&) { return 0; }),
+            81);
 }
 
 TEST_F(Migrations, RefuseANewerSchema) {

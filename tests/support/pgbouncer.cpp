@@ -8,14 +8,15 @@
 
 namespace unknot::test {
 
-PgBouncer::PgBouncer(int server_connections) {
+PgBouncer::PgBouncer(int server_connections, const std::string& mode) {
   const tool::PrivateServer& server = shared_server();
   const std::string configuration = directory_.write(
       "pgbouncer.ini",
       fmt::format("[databases]\n* = host={} user=postgres\n"
                   "[pgbouncer]\nunix_socket_dir = {}\nlisten_port = 5432\nauth_type = any\n"
-                  "pool_mode = transaction\ndefault_pool_size = {}\n",
-                  server.directory().string(), directory_.path().string(), server_connections));
+                  "pool_mode = {}\ndefault_pool_size = {}\n",
+                  server.directory().string(), directory_.path().string(), mode,
+                  server_connections));
   if (const auto& account = server.account()) {
     if (chown(directory_.path().c_str(), account->uid, account->gid) != 0 ||
         chown(configuration.c_str(), account->uid, account->gid) != 0) {

@@ -1,4 +1,4 @@
-// A real PgBouncer in transaction mode, in front of the shared server, on a private socket.
+// A real PgBouncer in front of the shared server, on a private socket.
 #pragma once
 
 #include <optional>
@@ -10,7 +10,7 @@ namespace unknot::test {
 
 class PgBouncer {
  public:
-  explicit PgBouncer(int server_connections);
+  explicit PgBouncer(int server_connections, const std::string& mode = "transaction");
 
   /// `direct`, rerouted through the pooler.
   [[nodiscard]] std::string conninfo(const std::string& direct) const;

@@ -1,5 +1,6 @@
 #include "support/program.hpp"
 
+#include <fstream>
 #include <stdexcept>
 
 #include <fcntl.h>
@@ -52,6 +53,11 @@ std::string Running::output() const {
 
 std::string Running::errors() const {
   return tool::read_file(directory_.path() / "errors");
+}
+
+bool is_running(pid_t pid) {
+  std::ifstream command_line{"/proc/" + std::to_string(pid) + "/cmdline"};
+  return command_line.peek() != std::ifstream::traits_type::eof();
 }
 
 Words unknot_command(Words arguments) {

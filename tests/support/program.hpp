@@ -55,6 +55,9 @@ class Running {
   tool::Process process_;
 };
 
+/// False for a zombie too.
+bool is_running(pid_t pid);
+
 Words unknot_command(Words arguments);
 Finished run_unknot(Words arguments, Environment environment = {});
 

@@ -190,6 +190,9 @@ bool Proxy::relay(Link& link, const Request& request, const std::string& bytes) 
     send_all(link.server, bytes);
     return true;
   }
+  if (fault == Fault::strand_running) {
+    send_all(link.server, bytes);
+  }
   if (fault != Fault::swallow) {
     hang_up(link.client);
   }

@@ -17,10 +17,11 @@
 namespace unknot::test {
 
 enum class Fault {
-  cut_before,  ///< the server never gets the request, and both sides see the connection close
-  cut_after,   ///< the server runs the request, and the client never gets the answer
-  strand,      ///< like cut_before, but the server is not told
-  swallow,     ///< the request vanishes, and nobody is told
+  cut_before,      ///< the server never gets the request, and both sides see the connection close
+  cut_after,       ///< the server runs the request, and the client never gets the answer
+  strand,          ///< like cut_before, but the server is not told
+  strand_running,  ///< like strand, but the server gets the request
+  swallow,         ///< the request vanishes, and nobody is told
   cut_and_stay_down,  ///< like cut_after, and new connections are refused from then on
 };
 

@@ -47,6 +47,11 @@ class Recorder : public Observer {
   void on_lock_requested(const LockEvent& event) noexcept override { note("asks", event); }
   void on_lock_acquired(const LockEvent& event) noexcept override { note("gains", event); }
 
+  void on_order_violation(const OrderViolation& /*event*/) noexcept override {
+    const std::scoped_lock lock{mutex_};
+    lines_.emplace_back("violation");
+  }
+
  private:
   void note(std::string_view verb, const LockEvent& event) {
     const std::scoped_lock lock{mutex_};

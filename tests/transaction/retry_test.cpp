@@ -136,6 +136,15 @@ TEST_F(Retries, AConnectionCutBeforeCommitIsRetried) {
   EXPECT_EQ(balance(1), 103);
 }
 
+TEST_F(Retries, AStrandedServerProcessIsEndedEvenInMidStatement) {
+  proxy.inject(Fault::strand_running, "pg_sleep");
+  transact(pool, {.deadline = 20s}, [](Transaction& tx) {
+    credit(tx, 1);
+    tx.exec("SELECT pg_sleep($1)", tx.attempt() == 1 ? 600 : 0);
+  });
+  EXPECT_EQ(balance(1), 101);
+}
+
 TEST_F(Retries, ASessionKilledJustBeforeCommitIsRetried) {
   pool = Pool{conninfo, {.observer = recorder}};  // the proxy would relay the news late
   transact(pool, {.name = "t"}, [&](Transaction& tx) {

@@ -38,6 +38,16 @@ TEST_F(Savepoints, OneThatThrowsBeforeAnyStatementLeavesTheRestIntact) {
   EXPECT_EQ(balance(1), 101);
 }
 
+TEST_F(Savepoints, OneRefusedBeforeItIsSentLeavesTheEarlierOneIntact) {
+  transact(pool, [](Transaction& tx) {
+    tx.savepoint([](Transaction& inner) { credit(inner, 1); });
+    EXPECT_THROW(
+        tx.savepoint([](Transaction& inner) { inner.exec("SELECT $1", std::string(1, '\0')); }),
+        UsageError);
+  });
+  EXPECT_EQ(balance(1), 101);
+}
+
 TEST_F(Savepoints, AnErrorSwallowedInsideOneStillFailsIt) {
   transact(pool, [](Transaction& tx) {
     const auto swallowing = [](Transaction& inner) {

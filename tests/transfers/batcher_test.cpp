@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <atomic>
 #include <map>
 
 #include <rapidcheck.h>
@@ -127,6 +128,43 @@ TEST_F(Batching, AnAccountHeldElsewhereHoldsUpOnlyItsOwnTransfers) {
   holder.exec("COMMIT");
   EXPECT_EQ(answers[0].get().outcome, applied);
   EXPECT_EQ(balance(1), 70);
+}
+
+TEST_F(Batching, ATriggerThatKeepsAskingForARetryHoldsUpOnlyItsOwnTransfer) {
+  admin.exec_script(R"(
+    CREATE TABLE refusal (code text);
+    CREATE FUNCTION refuse() RETURNS trigger LANGUAGE plpgsql AS $$
+    DECLARE state text := (SELECT code FROM refusal);
+    BEGIN
+      IF state IS NOT NULL THEN RAISE 'not now' USING ERRCODE = state; END IF;
+      RETURN new;
+    END $$;
+    CREATE TRIGGER refuse BEFORE UPDATE ON accounts FOR EACH ROW WHEN (new.id = 4)
+      EXECUTE FUNCTION refuse())");
+  for (const char* code : {"55P03", "40001", "40P01"}) {
+    admin.exec("INSERT INTO refusal VALUES ($1)", code);
+    Answers answers = together({{3, 4, 1}, {1, 2, 1}});
+    EXPECT_EQ(answers[1].get().outcome, applied);
+    admin.exec("DELETE FROM refusal");
+    EXPECT_EQ(answers[0].get().outcome, applied);
+  }
+}
+
+TEST_F(Batching, ATransferGetsItsTurnOnAnAccountThatIsNeverFree) {
+  std::atomic<bool> done = false;
+  std::vector<std::future<void>> hogs;
+  hogs.reserve(4);
+  for (int hog = 0; hog < 4; ++hog) {
+    hogs.push_back(in_background([&] {
+      for (Connection connection{conninfo}; !done;) {
+        connection.exec_script(
+            "SELECT FROM accounts WHERE id = 2 FOR UPDATE; SELECT pg_sleep(0.25)");
+      }
+    }));
+  }
+  wait_for_waiters(3);
+  EXPECT_NO_THROW(EXPECT_TRUE(batcher.transfer({1, 2, 1}).ok()));
+  done = true;
 }
 
 TEST_F(Batching, TransfersOutwaitATableLock) {

@@ -1,4 +1,5 @@
 // The rules hold alike for a transfer that joins a transaction and for both paths of the batcher.
+#include "system/files.hpp"
 #include "transfers/fixture.hpp"
 
 namespace unknot::test {
@@ -105,6 +106,34 @@ TEST_P(TransferRules, WorkOnOtherNamesAndTypes) {
   EXPECT_EQ(count(R"("Мої {wallets}" WHERE "cents; --" IN (1, 9007199254740993))"), 2);
 }
 
+TEST_P(TransferRules, SpellingsOfACaseBlindKeyAreOneAccount) {
+  admin.exec_script(R"(
+    CREATE COLLATION blind (provider = icu, locale = 'und-u-ks-level2', deterministic = false);
+    ALTER TABLE accounts ALTER id TYPE text COLLATE blind USING chr(96 + id))");
+  spare = {"e", "f"};
+  EXPECT_EQ(outcome("A", "b", "1", "k"), applied);
+  EXPECT_EQ(outcome("A", "b", "1", "k"), already_applied);
+  EXPECT_EQ(outcome("A", "a", "1"), same_account);
+}
+
+TEST_P(TransferRules, WorkForARoleWithTheDocumentedGrants) {
+  const std::string role = database.name();
+  const std::string page = tool::read_file(UNKNOT_TEST_DATA "/../../docs/schema.md");
+  const std::size_t start = page.find("GRANT USAGE");
+  std::string grants = page.substr(start, page.find("```", start) - start);
+  for (std::size_t at = 0; (at = grants.find("TO app")) != std::string::npos;) {
+    grants.replace(at + 3, 3, role);
+  }
+  admin.exec_script("CREATE ROLE " + role + "; REVOKE ALL ON FUNCTION unknot.fail FROM PUBLIC; " +
+                    grants);
+  pool = Pool{conninfo + " options='-c role=" + role + "'"};
+  migrate(pool);
+  EXPECT_EQ(outcome(1, 2, "1"), applied);
+  EXPECT_EQ(transact_once(pool, {"k"}, [](Transaction& tx) { return next_number(tx, "n"); }), 1);
+  EXPECT_EQ(prune_idempotency_keys(pool, 0s), 1);
+  EXPECT_EQ(SessionLock(pool, "a", {.fencing = true}).fencing_token(), 1);
+}
+
 TEST_P(TransferRules, AnUnboundedNumericKeepsEveryDigit) {
   admin.exec("ALTER TABLE accounts ALTER balance TYPE numeric");
   EXPECT_EQ(outcome(1, 2, "0.000000000000000000000001"), applied);
@@ -136,6 +165,10 @@ TEST_P(TransferRules, ABadSetUpIsNamed) {
   EXPECT_TRUE(contains(refusal().message(), "double precision"));
   accounts = {.balance_column = "id"};
   EXPECT_TRUE(contains(refusal().message(), "both the key and the balance"));
+  admin.exec_script(
+      "CREATE TABLE parent (LIKE accounts INCLUDING ALL); CREATE TABLE child () INHERITS (parent)");
+  accounts = {.table = "parent"};
+  EXPECT_TRUE(contains(refusal().hint(), "INHERITS"));
   accounts = {};
   admin.exec("DROP SCHEMA unknot CASCADE");
   EXPECT_TRUE(contains(refusal().hint(), "unknot migrate"));

@@ -30,6 +30,8 @@ struct Usage {
   std::string example;
   std::vector<Flag> flags{};
   std::vector<std::string> formats{"text", "json"};
+  /// If set, receives the words after "--", of which there must be one.
+  std::vector<std::string>* command_to_run = nullptr;
 };
 
 struct CommonFlags {

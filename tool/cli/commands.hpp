@@ -7,6 +7,7 @@
 namespace unknot::tool {
 
 std::shared_ptr<Command> make_demo_command();
+std::shared_ptr<Command> make_lock_command();
 std::shared_ptr<Command> make_migrate_command();
 std::shared_ptr<Command> make_transfer_command();
 

@@ -7,6 +7,7 @@ int main(int argc, char** argv) {
                         .summary = "unknot makes PostgreSQL locking safe.",
                         .commands = {
                             make_demo_command(),
+                            make_lock_command(),
                             make_migrate_command(),
                             make_transfer_command(),
                         }};

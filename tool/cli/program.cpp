@@ -39,7 +39,8 @@ CLI::Option* add(CLI::App& app, const Flag& flag, std::vector<std::string>* targ
   };
   CLI::Option* option = app.add_option(flag.names, store, flag.help);
   // A flag takes one value each time it is given; a positional argument takes all that are left.
-  return flag.names.starts_with('-') ? option->take_all() : option->expected(1, -1)->take_all();
+  return flag.names.starts_with('-') ? option->take_all()
+                                     : option->expected(1, -1)->allow_extra_args();
 }
 
 template <class Value>
@@ -73,6 +74,25 @@ std::string without_passwords(std::string message, std::span<char*> arguments) {
   return message;
 }
 
+/// Hands the words after "--" to a command that runs them, and returns the words before.
+std::span<char*> split_off_command_to_run(const Program& program, std::span<char*> arguments) {
+  const auto dashes = std::ranges::find(arguments, std::string_view{"--"});
+  for (const std::string_view word : std::span{arguments.begin() + 1, dashes}) {
+    for (const auto& command : program.commands) {
+      const Usage usage = command->usage();
+      if (usage.name != word) {
+        continue;
+      }
+      if (usage.command_to_run == nullptr || dashes == arguments.end()) {
+        return arguments;
+      }
+      usage.command_to_run->assign(dashes + 1, arguments.end());
+      return {arguments.begin(), dashes};
+    }
+  }
+  return arguments;
+}
+
 /// Fills in the flags and returns the chosen command, or null after printing help or the version.
 Command* parse(const Program& program, std::span<char*> arguments, CommonFlags& common) {
   CLI::App app{program.summary, program.name};
@@ -94,7 +114,8 @@ Command* parse(const Program& program, std::span<char*> arguments, CommonFlags& 
   }
 
   try {
-    app.parse(static_cast<int>(arguments.size()), arguments.data());
+    app.parse(static_cast<int>(split_off_command_to_run(program, arguments).size()),
+              arguments.data());
   } catch (const CLI::Success& request) {
     app.exit(request);
     return nullptr;
@@ -114,6 +135,10 @@ Command* parse(const Program& program, std::span<char*> arguments, CommonFlags& 
   if (std::ranges::count(usage.formats, common.format) == 0) {
     throw UsageError{{.message = fmt::format("{} has no format \"{}\"", usage.name, common.format),
                       .hint = fmt::format("Use one of: {}.", fmt::join(usage.formats, ", "))}};
+  }
+  if (usage.command_to_run != nullptr && usage.command_to_run->empty()) {
+    throw UsageError{{.message = usage.name + " needs a command to run, after --",
+                      .hint = "For example: " + usage.example}};
   }
   return command;
 }

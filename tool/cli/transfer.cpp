@@ -1,3 +1,6 @@
+#include <iostream>
+#include <system_error>
+
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
@@ -15,7 +18,12 @@ namespace {
 /// A constraint, a trigger or the column's range turned the transfer down.
 bool is_rejection(const Error& error) {
   const std::string& code = error.sqlstate();
-  return code.starts_with("22") || code.starts_with("23") || code == "P0001";
+  return code == "22003" || code.starts_with("23") || code == "P0001";
+}
+
+/// Text that is not UTF-8, or not of the key column's type.
+bool is_bad_input(const Error& error) {
+  return error.sqlstate().starts_with("22") && !is_rejection(error);
 }
 
 class TransferCommand : public Command {
@@ -49,8 +57,11 @@ class TransferCommand : public Command {
       report(output, to_string(TransferOutcome::invalid_amount), request.id, error.message());
       throw;
     }
-    // Made up here, so that it can be shown whatever happens.
     request.id = detail::Order::accept(request, detail::random_int64(), {}).id;
+    if (!id_) {
+      // Shown first, because the transfer may commit even if this process is killed.
+      std::cerr << "unknot: if this is interrupted, repeat it with --id " << request.id << '\n';
+    }
 
     try {
       const TransferResult result = send(common, request);
@@ -62,7 +73,13 @@ class TransferCommand : public Command {
     } catch (const OutcomeUnknown& error) {
       report(output, "unknown", request.id, error.message());
       throw;
+    } catch (const DeadlineExceeded& error) {
+      report(output, "timed_out", request.id, error.message());
+      throw;
     } catch (const Error& error) {
+      if (is_bad_input(error)) {
+        throw UsageError{error.fields()};
+      }
       if (!is_rejection(error)) {
         throw;
       }
@@ -82,6 +99,15 @@ class TransferCommand : public Command {
 
   void report(Output& output, std::string_view outcome, const std::string& id,
               const std::string& reason) const {
+    try {
+      print(output, outcome, id, reason);
+    } catch (const std::system_error& error) {
+      throw std::runtime_error{fmt::format("{}. The outcome was: {}", error.what(), outcome)};
+    }
+  }
+
+  void print(Output& output, std::string_view outcome, const std::string& id,
+             const std::string& reason) const {
     if (output.is_json()) {
       output.json({{"outcome", outcome},
                    {"id", id},

@@ -4,8 +4,8 @@
 
 #include <unknot/connection.hpp>
 
-#include "locks/names.hpp"
 #include "server/conninfo.hpp"
+#include "values/names.hpp"
 #include "values/random.hpp"
 
 namespace unknot::tool {

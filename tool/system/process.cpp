@@ -7,6 +7,7 @@
 
 #include <grp.h>
 #include <poll.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -49,6 +50,9 @@ bool prepare_child(const ProcessOptions& options) {
   sigset_t none;
   sigemptyset(&none);
   sigprocmask(SIG_SETMASK, &none, nullptr);
+  if (options.dies_with_parent && prctl(PR_SET_PDEATHSIG, SIGKILL) != 0) {
+    return false;
+  }
   if (options.own_session && setsid() < 0) {
     return false;
   }
@@ -61,6 +65,10 @@ bool prepare_child(const ProcessOptions& options) {
 }
 
 }  // namespace
+
+int shell_status(int wait_status) {
+  return WIFSIGNALED(wait_status) ? 128 + WTERMSIG(wait_status) : WEXITSTATUS(wait_status);
+}
 
 Process::Process(const ProcessOptions& options) {
   std::vector<std::string> words = options.command;
@@ -107,7 +115,7 @@ int Process::wait() {
   if (!status_) {
     int status = 0;
     TEMP_FAILURE_RETRY(waitpid(pid_, &status, 0));
-    status_ = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+    status_ = shell_status(status);
   }
   return *status_;
 }

@@ -26,12 +26,17 @@ struct ProcessOptions {
   std::optional<User> user{};
   /// Out of reach of the terminal's Ctrl-C.
   bool own_session = false;
+  /// Killed if the thread that started it ends.
+  bool dies_with_parent = false;
 };
 
 /// The program could not be run at all.
 struct LaunchError : std::system_error {
   using std::system_error::system_error;
 };
+
+/// A status from waitpid() as a shell gives it: 128 plus the number of a fatal signal.
+int shell_status(int wait_status);
 
 class Process {
  public:
@@ -44,7 +49,7 @@ class Process {
   [[nodiscard]] pid_t pid() const { return pid_; }
   void signal(int number) const;
 
-  /// The status as a shell gives it: 128 plus the number of a fatal signal.
+  /// See shell_status().
   int wait();
   std::optional<int> wait_for(std::chrono::milliseconds limit);
 

@@ -1,4 +1,4 @@
-#include "locks/names.hpp"
+#include "values/names.hpp"
 
 #include <fmt/core.h>
 
@@ -38,8 +38,8 @@ std::string quote_identifier(std::string_view name) {
   return quoted + '"';
 }
 
-std::string parse_column_name(std::string_view text, std::source_location where) {
-  require_no_nul("the column name", text, where);
+std::string parse_name(std::string_view text, std::source_location where) {
+  require_no_nul("the name", text, where);
   return take_part(text, '\0');
 }
 

@@ -8,9 +8,12 @@
 
 namespace unknot::detail {
 
+inline constexpr std::string_view table_name_hint =
+    "Names are case-sensitive. Outside the search path, write schema.table.";
+
 std::string quote_identifier(std::string_view name);
 
-std::string parse_column_name(std::string_view text, std::source_location where);
+std::string parse_name(std::string_view text, std::source_location where);
 
 struct TableName {
   std::string schema;  ///< empty to follow the search path
