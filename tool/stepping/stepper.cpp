@@ -1,0 +1,182 @@
+#include "stepping/stepper.hpp"
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include <libpq-fe.h>
+#include <poll.h>
+
+#include "pg/server_error.hpp"
+
+namespace unknot::tool {
+namespace {
+
+// Most steps are over before the server is first asked whether they wait.
+constexpr std::chrono::microseconds first_question{400};
+constexpr std::chrono::microseconds longest_between_questions{10'000};
+
+constexpr std::string_view wait_graph_sql = R"(
+  SELECT waiter.place - 1, pg_catalog.array_position($1, blocker) - 1
+  FROM pg_catalog.unnest($1) WITH ORDINALITY AS waiter(pid, place),
+       pg_catalog.unnest(pg_catalog.pg_blocking_pids(pid)
+                         || pg_catalog.pg_safe_snapshot_blocking_pids(pid)) AS blocker
+  WHERE blocker = ANY ($1))";
+
+void wait_until_readable(std::vector<pollfd> sockets, pg::Deadline deadline) {
+  const auto left =
+      std::clamp<std::chrono::nanoseconds>(deadline - pg::Clock::now(), {}, std::chrono::hours{1});
+  const timespec timeout{.tv_sec = left / std::chrono::seconds{1},
+                         .tv_nsec = (left % std::chrono::seconds{1}).count()};
+  ppoll(sockets.data(), sockets.size(), &timeout, nullptr);
+}
+
+pollfd socket_of(const SteppedSession& session) {
+  return {.fd = PQsocket(session.raw()), .events = POLLIN, .revents = 0};
+}
+
+bool extend_to_cycle(const Stepper::WaitGraph& graph, std::vector<std::size_t>& path,
+                     std::vector<bool>& visited) {
+  visited[path.back()] = true;
+  for (const std::size_t next : graph[path.back()]) {
+    if (const auto start = std::ranges::find(path, next); start != path.end()) {
+      path.erase(path.begin(), start);
+      return true;
+    }
+    path.push_back(next);
+    if (!visited[next] && extend_to_cycle(graph, path, visited)) {
+      return true;
+    }
+    path.pop_back();
+  }
+  return false;
+}
+
+}  // namespace
+
+SteppedSession::SteppedSession(const std::string& conninfo)
+    : connection_(pg::connect(conninfo, {})) {
+  PQsetNoticeProcessor(raw(), [](void* /*context*/, const char* /*message*/) {}, nullptr);
+}
+
+void SteppedSession::start(const std::string& sql) {
+  replies_.clear();
+  if (PQsendQuery(raw(), sql.c_str()) == 0) {
+    throw ConnectionLost{{.message = pg::last_message(raw())}};
+  }
+  busy_ = true;
+}
+
+bool SteppedSession::advance() {
+  // On a broken connection PQgetResult yields the error without blocking.
+  const bool broken = busy_ && PQconsumeInput(raw()) == 0;
+  while (busy_ && (broken || PQisBusy(raw()) == 0)) {
+    pg_result* reply = PQgetResult(raw());
+    busy_ = reply != nullptr;
+    if (busy_) {
+      replies_.emplace_back(reply, &PQclear);
+      if (PQresultStatus(reply) == PGRES_COPY_IN || PQresultStatus(reply) == PGRES_COPY_OUT) {
+        throw UsageError{{.message = "a step cannot COPY from or to the client",
+                          .hint = "Use INSERT or SELECT in its place."}};
+      }
+    }
+  }
+  return !busy_;
+}
+
+std::vector<SteppedSession::Reply> SteppedSession::take_replies() {
+  return std::exchange(replies_, {});
+}
+
+std::vector<SteppedSession::Reply> SteppedSession::run(const std::string& sql) {
+  start(sql);
+  do {  // NOLINT(*-avoid-do-while): no reply comes at once
+    wait_until_readable({socket_of(*this)}, pg::no_deadline);
+  } while (!advance());
+  if (const auto error = first_error(replies_)) {
+    throw Error{*error};
+  }
+  return take_replies();
+}
+
+void SteppedSession::cancel() {
+  const std::unique_ptr<PGcancel, decltype(&PQfreeCancel)> request{PQgetCancel(raw()),
+                                                                   &PQfreeCancel};
+  std::array<char, 256> ignored_error{};
+  PQcancel(request.get(), ignored_error.data(), ignored_error.size());
+}
+
+int SteppedSession::pid() const {
+  return PQbackendPID(raw());
+}
+
+std::optional<Error::Fields> first_error(const std::vector<SteppedSession::Reply>& replies) {
+  for (const auto& reply : replies) {
+    if (PQresultStatus(reply.get()) == PGRES_FATAL_ERROR) {
+      return pg::error_fields(reply.get(), {});
+    }
+  }
+  return std::nullopt;
+}
+
+Stepper::Stepper(const std::string& conninfo, std::size_t sessions) : control_(conninfo) {
+  while (sessions_.size() < sessions) {
+    sessions_.push_back(std::make_unique<SteppedSession>(conninfo));
+  }
+}
+
+Stepper::WaitGraph Stepper::wait_graph() {
+  std::vector<int> pids;
+  pids.reserve(size());
+  for (const auto& stepped : sessions_) {
+    pids.push_back(stepped->pid());
+  }
+  WaitGraph graph(size());
+  for (const Row row : control_.exec(wait_graph_sql, pids)) {
+    graph.at(row.get<std::size_t>(0)).push_back(row.get<std::size_t>(1));
+  }
+  return graph;
+}
+
+Stepper::Status Stepper::wait_for(std::size_t index, pg::Deadline deadline) {
+  SteppedSession& stepped = session(index);
+  auto interval = first_question;
+  pg::Deadline ask_at = pg::Clock::now() + interval;
+  while (!stepped.advance()) {
+    if (pg::has_passed(deadline)) {
+      return Status::out_of_time;
+    }
+    if (pg::has_passed(ask_at)) {
+      if (!wait_graph()[index].empty()) {
+        // Whatever it said before it began to wait has arrived by now.
+        return stepped.advance() ? Status::finished : Status::blocked;
+      }
+      interval = std::min(2 * interval, longest_between_questions);
+      ask_at = pg::Clock::now() + interval;
+    }
+    wait_until_readable({socket_of(stepped)}, std::min(ask_at, deadline));
+  }
+  return Status::finished;
+}
+
+void Stepper::wait_for_input(pg::Deadline deadline) {
+  std::vector<pollfd> sockets;
+  for (const auto& stepped : sessions_) {
+    if (stepped->is_busy()) {
+      sockets.push_back(socket_of(*stepped));
+    }
+  }
+  wait_until_readable(std::move(sockets), deadline);
+}
+
+std::vector<std::size_t> find_cycle(const Stepper::WaitGraph& graph) {
+  std::vector<bool> visited(graph.size());
+  for (std::size_t start = 0; start < graph.size(); ++start) {
+    if (std::vector path{start}; !visited[start] && extend_to_cycle(graph, path, visited)) {
+      return path;
+    }
+  }
+  return {};
+}
+
+}  // namespace unknot::tool

@@ -1,0 +1,79 @@
+// Runs SQL in several sessions without ever blocking on one of them, and asks the server which are
+// waiting for which. Both `check` and `replay` step with it.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <unknot/connection.hpp>
+
+#include "pg/connect.hpp"
+#include "pg/deadline.hpp"
+
+struct pg_result;
+
+namespace unknot::tool {
+
+/// One session. It uses the simple protocol, so a step may hold several statements.
+class SteppedSession {
+ public:
+  using Reply = std::shared_ptr<pg_result>;
+
+  explicit SteppedSession(const std::string& conninfo);
+  SteppedSession(const SteppedSession&) = delete;
+  SteppedSession& operator=(const SteppedSession&) = delete;
+  ~SteppedSession() = default;
+
+  void start(const std::string& sql);
+  /// Takes in what has arrived. True once the step is over.
+  bool advance();
+  [[nodiscard]] bool is_busy() const { return busy_; }
+  /// One for each statement of the last step that ran.
+  std::vector<Reply> take_replies();
+  /// For SQL that cannot block. Throws the first error.
+  std::vector<Reply> run(const std::string& sql);
+  void cancel();
+
+  [[nodiscard]] int pid() const;
+  [[nodiscard]] pg_conn* raw() const { return connection_.get(); }
+
+ private:
+  pg::OwnedConnection connection_;
+  std::vector<Reply> replies_;
+  bool busy_ = false;
+};
+
+/// The first error among the replies.
+std::optional<Error::Fields> first_error(const std::vector<SteppedSession::Reply>& replies);
+
+class Stepper {
+ public:
+  /// For each session, the sessions that it waits for: for a lock or for a safe snapshot.
+  using WaitGraph = std::vector<std::vector<std::size_t>>;
+  enum class Status { finished, blocked, out_of_time };
+
+  Stepper(const std::string& conninfo, std::size_t sessions);
+
+  [[nodiscard]] std::size_t size() const { return sessions_.size(); }
+  SteppedSession& session(std::size_t index) { return *sessions_.at(index); }
+  /// A connection that takes no part.
+  Connection& control() { return control_; }
+
+  WaitGraph wait_graph();
+  /// Until the session's step is over, or it waits for another of these sessions.
+  Status wait_for(std::size_t index, pg::Deadline deadline);
+  /// Until a busy session has something to read, or `deadline`.
+  void wait_for_input(pg::Deadline deadline);
+
+ private:
+  Connection control_;
+  std::vector<std::unique_ptr<SteppedSession>> sessions_;
+};
+
+/// Sessions of which each waits for the next, and the last for the first. Empty if there are none.
+std::vector<std::size_t> find_cycle(const Stepper::WaitGraph& graph);
+
+}  // namespace unknot::tool
