@@ -29,6 +29,7 @@ using Measure = std::function<Report(const tool::PrivateServer& server, bool qui
 std::shared_ptr<tool::Command> make_benchmark(std::string name, std::string summary,
                                               Measure measure);
 
+Report measure_check(const tool::PrivateServer& server, bool quick);
 Report measure_locks(const tool::PrivateServer& server, bool quick);
 Report measure_transfers(const tool::PrivateServer& server, bool quick);
 

@@ -7,6 +7,8 @@ int main(int argc, char** argv) {
       .name = "scripts/bench",
       .summary = "Measures unknot against its peers, in interleaved rounds on a private server.",
       .commands = {
+          make_benchmark("check", "unknot check, and replay against isolationtester",
+                         measure_check),
           make_benchmark("locks", "What the lock order validator costs", measure_locks),
           make_benchmark("transfers", "Transfers against libpqxx and PL/pgSQL", measure_transfers),
       }};

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 #include <fstream>
 #include <iostream>
 #include <stdexcept>
@@ -25,7 +26,6 @@ struct Contender {
   std::string name;
   Workload workload;
   std::vector<Step> (*connect)(const Workload&);
-  bool journals = true;
 };
 
 void open_accounts(Connection& admin, int accounts) {
@@ -44,7 +44,7 @@ void open_accounts(Connection& admin, int accounts) {
 void audit(Connection& admin, const Contender& contender, std::uint64_t completed) {
   const auto mean = admin.exec("SELECT avg(balance) FROM accounts").value<Decimal>();
   const auto entries = admin.exec("SELECT count(*) FROM unknot.transfers").value<std::uint64_t>();
-  if (mean != opening_balance || (contender.journals && entries < completed)) {
+  if (mean != opening_balance || entries < completed) {
     throw std::runtime_error{contender.name + " lost money or journal rows"};
   }
 }
@@ -53,18 +53,11 @@ std::vector<Contender> contenders(const std::string& direct, const std::string& 
   const Workload hot{.conninfo = direct, .accounts = hot_accounts};
   const Workload spread{.conninfo = direct, .accounts = spread_accounts};
   const Workload far{.conninfo = delayed, .accounts = hot_accounts};
-  return {{"hot.recipe", hot, libpqxx_recipe},
-          {"hot.unknot", hot, unknot_blocking},
-          {"hot.function", hot, server_function},
-          {"hot.async", hot, unknot_async},
-          {"spread.recipe", spread, libpqxx_recipe},
-          {"spread.unknot", spread, unknot_blocking},
-          {"spread.function", spread, server_function},
-          {"spread.async", spread, unknot_async},
-          {"plain.libpqxx", spread, libpqxx_transaction, false},
-          {"plain.transact", spread, unknot_transaction, false},
-          {"hot_1ms.recipe", far, libpqxx_recipe},
-          {"hot_1ms.unknot", far, unknot_blocking},
+  return {{"hot.recipe", hot, libpqxx_recipe},          {"hot.unknot", hot, unknot_blocking},
+          {"hot.function", hot, server_function},       {"hot.async", hot, unknot_async},
+          {"spread.recipe", spread, libpqxx_recipe},    {"spread.unknot", spread, unknot_blocking},
+          {"spread.function", spread, server_function}, {"spread.async", spread, unknot_async},
+          {"hot_1ms.recipe", far, libpqxx_recipe},      {"hot_1ms.unknot", far, unknot_blocking},
           {"hot_1ms.function", far, server_function}};
 }
 
@@ -78,7 +71,24 @@ void add_ratios(Report& report, const std::map<std::string, double>& speed) {
     report.add_ratio("async_" + load + "_vs_function",
                      speed.at(load + ".async") / speed.at(load + ".function"));
   }
-  report.add_ratio("transact_vs_libpqxx", speed.at("plain.transact") / speed.at("plain.libpqxx"));
+}
+
+/// These two differ by less than one long round varies, so they take turns in short slices.
+void measure_plain_transactions(const Workload& workload, int slices, Report& report) {
+  constexpr milliseconds slice{250};
+  const std::array steps{unknot_transaction(workload), libpqxx_transaction(workload)};
+  const std::array<std::string, 2> names{"plain.transact", "plain.libpqxx"};
+  for (int turn = 0; turn < slices; ++turn) {
+    std::array<double, 2> per_second{};
+    for (const int place : {turn, turn + 1}) {
+      const auto side = static_cast<std::size_t>(place % 2);
+      const Speed speed = run_load(steps.at(side), slice);
+      per_second.at(side) = speed.per_second;
+      report.add_figure(names.at(side) + ".per_second", speed.per_second);
+      report.add_figure(names.at(side) + ".p99_ms", speed.p99_ms);
+    }
+    report.add_ratio("transact_vs_libpqxx", per_second[0] / per_second[1]);
+  }
 }
 
 double resident_megabytes() {
@@ -106,7 +116,7 @@ void measure_memory(Pool& pool, const Workload& workload, int transfers, Report&
 
 Report measure_transfers(const tool::PrivateServer& server, bool quick) {
   const int rounds = quick ? 3 : 7;
-  const milliseconds duration{quick ? 550 : 2000};
+  const milliseconds duration{quick ? 500 : 2000};
   Pool pool{server.conninfo()};
   migrate(pool);
   Connection admin = pool.acquire();
@@ -131,6 +141,9 @@ Report measure_transfers(const tool::PrivateServer& server, bool quick) {
       report.add_figure(contender.name + ".p99_ms", speed.p99_ms);
     }
     add_ratios(report, speeds);
+    open_accounts(admin, spread_accounts);
+    measure_plain_transactions({.conninfo = server.conninfo(), .accounts = spread_accounts},
+                               quick ? 4 : 8, report);
     std::ranges::reverse(field);  // so that nobody always goes first
   }
   return report;

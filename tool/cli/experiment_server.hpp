@@ -6,6 +6,8 @@
 #include <optional>
 #include <string>
 
+#include <unistd.h>
+
 #include "cli/command.hpp"
 #include "server/private_server.hpp"
 
@@ -19,7 +21,9 @@ class ExperimentServer {
       return;
     }
     ignore_connection_environment();
-    std::cerr << "Starting a private PostgreSQL server...\n";
+    if (isatty(STDERR_FILENO) != 0) {
+      std::cerr << "Starting a private PostgreSQL server...\n";
+    }
     conninfo_ = private_.emplace(options).conninfo();
   }
 

@@ -6,9 +6,11 @@ int main(int argc, char** argv) {
   const Program program{.name = "unknot",
                         .summary = "unknot makes PostgreSQL locking safe.",
                         .commands = {
+                            make_check_command(),
                             make_demo_command(),
                             make_lock_command(),
                             make_migrate_command(),
+                            make_replay_command(),
                             make_transfer_command(),
                         }};
   return program.run(argc, argv);

@@ -1,11 +1,13 @@
 #include "cli/output.hpp"
 
 #include <cerrno>
+#include <cstdlib>
 #include <iostream>
 #include <system_error>
 
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
+#include <unistd.h>
 
 #include <unknot/error.hpp>
 
@@ -25,18 +27,31 @@ Output::Output(const CommonFlags& common) : is_json_(common.format == "json") {
 }
 
 void Output::text(std::string_view text) {
-  write(printable(text));
+  formatted(printable(text));
 }
 
 void Output::json(const nlohmann::ordered_json& document) {
-  write(document.dump(2, ' ', false, nlohmann::ordered_json::error_handler_t::replace) + '\n');
+  formatted(document.dump(2, ' ', false, nlohmann::ordered_json::error_handler_t::replace) + '\n');
 }
 
-void Output::write(std::string_view bytes) {
+void Output::formatted(std::string_view bytes) {
   std::ostream& stream = file_.is_open() ? file_ : std::cout;
   if (!(stream << bytes << std::flush)) {
     throw_errno("cannot write the result");
   }
+}
+
+void Output::raw(std::string_view text) {
+  formatted(is_terminal() ? printable(text) : std::string{text});
+}
+
+bool Output::wants_colour() const {
+  const char* refusal = std::getenv("NO_COLOR");
+  return is_terminal() && (refusal == nullptr || *refusal == '\0');
+}
+
+bool Output::is_terminal() const {
+  return !file_.is_open() && isatty(STDOUT_FILENO) != 0;
 }
 
 void print_error(const std::exception& error) {

@@ -21,8 +21,14 @@ class Output {
   void text(std::string_view text);
   void json(const nlohmann::ordered_json& document);
 
+  /// Unchanged, except on a terminal, where it is made safe.
+  void raw(std::string_view text);
+  /// Unchanged: for a report that has made its own text safe.
+  void formatted(std::string_view bytes);
+  [[nodiscard]] bool wants_colour() const;
+
  private:
-  void write(std::string_view bytes);
+  [[nodiscard]] bool is_terminal() const;
 
   bool is_json_;
   std::ofstream file_;

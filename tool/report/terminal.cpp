@@ -1,8 +1,17 @@
 #include "report/terminal.hpp"
 
+#include <algorithm>
+
 #include <fmt/core.h>
 
 namespace unknot::tool {
+namespace {
+
+bool starts_character(char byte) {
+  return (static_cast<unsigned char>(byte) & 0xC0U) != 0x80U;
+}
+
+}  // namespace
 
 std::string printable(std::string_view text) {
   std::string shown;
@@ -19,6 +28,21 @@ std::string printable(std::string_view text) {
     }
   }
   return shown;
+}
+
+std::size_t width_of(std::string_view text) {
+  return static_cast<std::size_t>(std::ranges::count_if(text, starts_character));
+}
+
+std::string shortened(std::string_view text, std::size_t width) {
+  if (width_of(text) <= width) {
+    return std::string{text};
+  }
+  std::size_t end = 0;
+  for (std::size_t kept = 0; kept + 3 < width || !starts_character(text[end]); ++end) {
+    kept += starts_character(text[end]) ? 1U : 0U;
+  }
+  return std::string{text.substr(0, end)} + "...";
 }
 
 }  // namespace unknot::tool

@@ -17,6 +17,7 @@ class ScratchDatabase {
 
  private:
   void create(const std::string& template_name) const;
+  void drop() const;
 
   std::string server_;
   std::string name_;

@@ -1,7 +1,6 @@
 #include "stepping/stepper.hpp"
 
 #include <algorithm>
-#include <array>
 #include <utility>
 
 #include <libpq-fe.h>
@@ -11,10 +10,6 @@
 
 namespace unknot::tool {
 namespace {
-
-// Most steps are over before the server is first asked whether they wait.
-constexpr std::chrono::microseconds first_question{400};
-constexpr std::chrono::microseconds longest_between_questions{10'000};
 
 constexpr std::string_view wait_graph_sql = R"(
   SELECT waiter.place - 1, pg_catalog.array_position($1, blocker) - 1
@@ -71,17 +66,26 @@ bool SteppedSession::advance() {
   // On a broken connection PQgetResult yields the error without blocking.
   const bool broken = busy_ && PQconsumeInput(raw()) == 0;
   while (busy_ && (broken || PQisBusy(raw()) == 0)) {
-    pg_result* reply = PQgetResult(raw());
-    busy_ = reply != nullptr;
-    if (busy_) {
-      replies_.emplace_back(reply, &PQclear);
-      if (PQresultStatus(reply) == PGRES_COPY_IN || PQresultStatus(reply) == PGRES_COPY_OUT) {
-        throw UsageError{{.message = "a step cannot COPY from or to the client",
-                          .hint = "Use INSERT or SELECT in its place."}};
-      }
+    if (Reply reply = next_reply()) {
+      replies_.push_back(std::move(reply));
     }
   }
   return !busy_;
+}
+
+bool SteppedSession::has_reply() {
+  return PQisBusy(raw()) == 0 || PQconsumeInput(raw()) == 0 || PQisBusy(raw()) == 0;
+}
+
+SteppedSession::Reply SteppedSession::next_reply() {
+  Reply reply{PQgetResult(raw()), &PQclear};
+  busy_ = reply != nullptr;
+  if (PQresultStatus(reply.get()) == PGRES_COPY_IN ||
+      PQresultStatus(reply.get()) == PGRES_COPY_OUT) {
+    throw UsageError{{.message = "a step cannot COPY from or to the client",
+                      .hint = "Use INSERT or SELECT in its place."}};
+  }
+  return reply;
 }
 
 std::vector<SteppedSession::Reply> SteppedSession::take_replies() {
@@ -91,7 +95,7 @@ std::vector<SteppedSession::Reply> SteppedSession::take_replies() {
 std::vector<SteppedSession::Reply> SteppedSession::run(const std::string& sql) {
   start(sql);
   do {  // NOLINT(*-avoid-do-while): no reply comes at once
-    wait_until_readable({socket_of(*this)}, pg::no_deadline);
+    wait_for_input(pg::no_deadline);
   } while (!advance());
   if (const auto error = first_error(replies_)) {
     throw Error{*error};
@@ -99,11 +103,8 @@ std::vector<SteppedSession::Reply> SteppedSession::run(const std::string& sql) {
   return take_replies();
 }
 
-void SteppedSession::cancel() {
-  const std::unique_ptr<PGcancel, decltype(&PQfreeCancel)> request{PQgetCancel(raw()),
-                                                                   &PQfreeCancel};
-  std::array<char, 256> ignored_error{};
-  PQcancel(request.get(), ignored_error.data(), ignored_error.size());
+void SteppedSession::wait_for_input(pg::Deadline deadline) const {
+  wait_until_readable({socket_of(*this)}, deadline);
 }
 
 int SteppedSession::pid() const {
@@ -125,38 +126,35 @@ Stepper::Stepper(const std::string& conninfo, std::size_t sessions) : control_(c
   }
 }
 
-Stepper::WaitGraph Stepper::wait_graph() {
-  std::vector<int> pids;
-  pids.reserve(size());
+std::vector<int> Stepper::pids() const {
+  std::vector<int> all;
+  all.reserve(size());
   for (const auto& stepped : sessions_) {
-    pids.push_back(stepped->pid());
+    all.push_back(stepped->pid());
   }
+  return all;
+}
+
+Stepper::WaitGraph Stepper::wait_graph() {
   WaitGraph graph(size());
-  for (const Row row : control_.exec(wait_graph_sql, pids)) {
+  for (const Row row : control_.exec(wait_graph_sql, pids())) {
     graph.at(row.get<std::size_t>(0)).push_back(row.get<std::size_t>(1));
   }
   return graph;
 }
 
-Stepper::Status Stepper::wait_for(std::size_t index, pg::Deadline deadline) {
+std::size_t Stepper::count_active() {
+  constexpr std::string_view sql =
+      "SELECT FROM pg_catalog.pg_stat_activity WHERE pid = ANY ($1) AND state = 'active'";
+  return control_.exec(sql, pids()).size();
+}
+
+void Stepper::cancel_step(std::size_t index) {
   SteppedSession& stepped = session(index);
-  auto interval = first_question;
-  pg::Deadline ask_at = pg::Clock::now() + interval;
   while (!stepped.advance()) {
-    if (pg::has_passed(deadline)) {
-      return Status::out_of_time;
-    }
-    if (pg::has_passed(ask_at)) {
-      if (!wait_graph()[index].empty()) {
-        // Whatever it said before it began to wait has arrived by now.
-        return stepped.advance() ? Status::finished : Status::blocked;
-      }
-      interval = std::min(2 * interval, longest_between_questions);
-      ask_at = pg::Clock::now() + interval;
-    }
-    wait_until_readable({socket_of(stepped)}, std::min(ask_at, deadline));
+    control_.exec("SELECT pg_catalog.pg_cancel_backend($1)", stepped.pid());
+    stepped.wait_for_input(pg::Clock::now() + std::chrono::milliseconds{50});
   }
-  return Status::finished;
 }
 
 void Stepper::wait_for_input(pg::Deadline deadline) {

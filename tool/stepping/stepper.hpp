@@ -30,12 +30,17 @@ class SteppedSession {
   void start(const std::string& sql);
   /// Takes in what has arrived. True once the step is over.
   bool advance();
+  /// Takes in what has arrived. True if next_reply() would not block.
+  bool has_reply();
+  /// In place of advance(), for one reply at a time. Null once the step is over.
+  Reply next_reply();
   [[nodiscard]] bool is_busy() const { return busy_; }
   /// One for each statement of the last step that ran.
   std::vector<Reply> take_replies();
   /// For SQL that cannot block. Throws the first error.
   std::vector<Reply> run(const std::string& sql);
-  void cancel();
+  /// Until there is something to read, or `deadline`.
+  void wait_for_input(pg::Deadline deadline) const;
 
   [[nodiscard]] int pid() const;
   [[nodiscard]] pg_conn* raw() const { return connection_.get(); }
@@ -53,7 +58,6 @@ class Stepper {
  public:
   /// For each session, the sessions that it waits for: for a lock or for a safe snapshot.
   using WaitGraph = std::vector<std::vector<std::size_t>>;
-  enum class Status { finished, blocked, out_of_time };
 
   Stepper(const std::string& conninfo, std::size_t sessions);
 
@@ -63,12 +67,16 @@ class Stepper {
   Connection& control() { return control_; }
 
   WaitGraph wait_graph();
-  /// Until the session's step is over, or it waits for another of these sessions.
-  Status wait_for(std::size_t index, pg::Deadline deadline);
+  /// How many sessions the server is working for, the blocked ones included.
+  std::size_t count_active();
+  /// Returns once the session is idle.
+  void cancel_step(std::size_t index);
   /// Until a busy session has something to read, or `deadline`.
   void wait_for_input(pg::Deadline deadline);
 
  private:
+  [[nodiscard]] std::vector<int> pids() const;
+
   Connection control_;
   std::vector<std::unique_ptr<SteppedSession>> sessions_;
 };

@@ -1,0 +1,84 @@
+#include "report/check_report.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include "report/advice.hpp"
+#include "support/database.hpp"
+
+namespace unknot::test {
+namespace {
+
+using tool::LockCause;
+using tool::LockTarget;
+
+/// Two sessions that each hold `held` and want `wanted`, with `sql` as every step.
+tool::CheckResult mirrored(tool::LockUse held, tool::LockUse wanted, const std::string& sql,
+                           const std::string& name = "a") {
+  tool::DeadlockCase found{.sessions = {{name}, {"b"}}};
+  for (std::size_t step = 0; step < 4; ++step) {
+    found.timeline.push_back(
+        {step % 2, "s" + std::to_string(step), sql, "f.sql:1",
+         step < 2 ? tool::TimelineStep::Effect::done : tool::TimelineStep::Effect::waits});
+  }
+  for (std::size_t session = 0; session < 2; ++session) {
+    held.step = session;
+    wanted.step = session + 2;
+    found.cycle.push_back({session, held, wanted});
+  }
+  return {.verdict = tool::CheckResult::Verdict::deadlock, .deadlock = found};
+}
+
+std::string advice_on(const tool::CheckResult& result) {
+  std::string all;
+  for (const auto& [text, sql] : tool::advise(result.deadlock.value())) {
+    all += text + ' ';
+    all += sql + '\n';
+  }
+  return all;
+}
+
+const LockTarget ferry{LockTarget::Kind::row, "ferry", "line = 'a=b' AND id = 1"};
+
+TEST(Advice, FitsTheMechanism) {
+  const tool::LockUse check{ferry, "FOR KEY SHARE", {LockCause::Kind::foreign_key, "fk"}};
+  EXPECT_TRUE(contains(advice_on(mirrored(check, {ferry, "FOR UPDATE"}, "SELECT FOR UPDATE")),
+                       "write FOR NO KEY UPDATE in place of FOR UPDATE"));
+  EXPECT_TRUE(contains(advice_on(mirrored(check, {ferry, "FOR UPDATE"}, "DELETE FROM ferry")),
+                       "Lock the ferry row first"));
+  EXPECT_TRUE(contains(advice_on(mirrored({ferry, "FOR SHARE"}, {ferry, "FOR NO KEY UPDATE"}, "")),
+                       "stronger lock first"));
+  const LockTarget table{LockTarget::Kind::table, "ferry"};
+  EXPECT_TRUE(contains(advice_on(mirrored({table, "SHARE"}, {table, "ROW EXCLUSIVE"}, "")),
+                       "LOCK TABLE ferry IN SHARE ROW EXCLUSIVE MODE"));
+  const LockTarget other{LockTarget::Kind::row, "ferry", "line = 'c' AND id = 2"};
+  EXPECT_TRUE(contains(advice_on(mirrored({ferry, "FOR UPDATE"}, {other, "FOR UPDATE"}, "")),
+                       "WHERE (line, id) IN (...) ORDER BY line, id"));
+}
+
+TEST(Formats, HostileTextStaysText) {
+  const std::string hostile = "<script>\"\\\x1b[2J&amp;";
+  const tool::LockUse use{
+      {LockTarget::Kind::row, hostile, hostile}, hostile, {LockCause::Kind::trigger, hostile}};
+  tool::CheckResult result = mirrored(use, use, hostile, hostile);
+  result.gaps = {hostile};
+  result.other_errors = {{.message = hostile}};
+
+  const std::string text = tool::check_as_text(result, false);
+  EXPECT_TRUE(contains(text, R"(<script>"\\x1b[2J)"));
+  const std::string html = tool::check_as_html(result);
+  EXPECT_EQ(html.find("<script"), std::string::npos);
+  EXPECT_TRUE(contains(html, "&#60;script&#62;"));
+  const std::string dot = tool::check_as_dot(result);
+  EXPECT_TRUE(contains(dot, R"(<script>\"\\\\x1b[2J&amp;amp;)"));
+  EXPECT_EQ((text + html + dot).find('\x1b'), std::string::npos);
+  EXPECT_EQ(tool::check_as_json(result)["deadlock"]["cycle"][0]["holds"]["table"], hostile);
+}
+
+TEST(Formats, ColourOnlyWhenAsked) {
+  const tool::CheckResult none{.verdict = tool::CheckResult::Verdict::none, .coverage = "All."};
+  EXPECT_TRUE(contains(tool::check_as_text(none, true), "\x1b[1;32m"));
+  EXPECT_EQ(tool::check_as_text(none, false).find('\x1b'), std::string::npos);
+}
+
+}  // namespace
+}  // namespace unknot::test

@@ -1,0 +1,61 @@
+// Runs steps one at a time on the server. After each, it lets every session run until it is idle or
+// the server says that it is blocked.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "check/run.hpp"
+#include "check/workspace.hpp"
+#include "footprint/tracker.hpp"
+
+namespace unknot::tool {
+
+struct OutOfTime {};
+
+struct ExecutionOptions {
+  pg::Deadline deadline = pg::no_deadline;
+  Tables shared_tables{};
+  bool reads_keys = false;
+  /// For a session that runs alone: tries out each step that ends its own transaction, first, to
+  /// see the table locks that it takes.
+  bool peeks = false;
+  /// How long the server leaves a deadlock standing, if longer than usual.
+  std::optional<std::chrono::milliseconds> deadlock_timeout{};
+};
+
+class Execution {
+ public:
+  /// Runs the sessions' setup. This and step() throw OutOfTime.
+  Execution(Workspace& workspace, const Sessions& sessions, const ExecutionOptions& options);
+
+  /// The action that the session would start next.
+  [[nodiscard]] Action next(std::size_t session) const { return {session, started_[session]}; }
+  /// The idle sessions that have a step left. None after a deadlock.
+  [[nodiscard]] std::vector<std::size_t> ready() const;
+  [[nodiscard]] std::vector<Action> blocked() const;
+
+  void step(std::size_t session);
+  Run finish();
+
+ private:
+  void act(std::size_t session);
+  void peek(std::size_t session, const std::string& sql);
+  void settle();
+  bool collect_finished();
+  void note_deadlock(const Run::Failure& failure);
+
+  Workspace& workspace_;
+  const Sessions& sessions_;
+  ExecutionOptions options_;
+  Stepper& stepper_;
+  Tracker tracker_;
+  std::vector<std::size_t> started_;
+  Run run_;
+};
+
+/// Runs as much of the schedule as can be run.
+Run run_schedule(Workspace& workspace, const Sessions& sessions, const Schedule& schedule,
+                 const ExecutionOptions& options);
+
+}  // namespace unknot::tool

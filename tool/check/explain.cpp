@@ -1,0 +1,196 @@
+#include "check/explain.hpp"
+
+#include <algorithm>
+
+namespace unknot::tool {
+namespace {
+
+class Explainer {
+ public:
+  Explainer(Workspace& workspace, const Finding& finding)
+      : workspace_(workspace),
+        finding_(finding),
+        run_(finding.run),
+        last_(finding.sessions.size()) {}
+
+  DeadlockCase explain() {
+    add_timeline();
+    for (std::size_t place = 0; place < run_.cycle.size(); ++place) {
+      case_.cycle.push_back({.session = column(run_.cycle[place])});
+    }
+    for (std::size_t place = 0; place < run_.cycle.size(); ++place) {
+      add_wait(place, (place + 1) % run_.cycle.size());
+    }
+    std::ranges::rotate(case_.cycle,
+                        std::ranges::min_element(case_.cycle, {}, &DeadlockParty::session));
+    case_.victim = column(run_.deadlock.value().action.session);
+    case_.server_detail = run_.deadlock.value().error.detail;
+    return case_;
+  }
+
+ private:
+  struct Taken {
+    Lock lock;
+    std::size_t action;
+  };
+
+  /// Sessions get their columns in order of appearance, and those that take no part get none.
+  std::size_t column(std::size_t session) {
+    const auto [entry, is_new] = columns_.try_emplace(session, case_.sessions.size());
+    if (is_new) {
+      case_.sessions.push_back({finding_.sessions[session].name,
+                                finding_.last_is_gate && session + 1 == finding_.sessions.size()});
+    }
+    return entry->second;
+  }
+
+  void add_timeline() {
+    for (const std::size_t session : run_.schedule) {
+      const Action action{session, ++last_[session]};
+      const SpecStep& step = finding_.sessions[session].steps.at(action.number - 1);
+      auto effect = std::ranges::count(run_.waited, action) > 0
+                        ? TimelineStep::Effect::waits_then_done
+                        : TimelineStep::Effect::done;
+      const bool is_last =
+          std::ranges::count(run_.schedule, session) == static_cast<int>(action.number);
+      if (action == run_.deadlock.value().action) {
+        effect = TimelineStep::Effect::fails;
+      } else if (is_last && std::ranges::count(run_.cycle, session) > 0) {
+        effect = TimelineStep::Effect::waits;
+      }
+      turns_[action] = case_.timeline.size();
+      case_.timeline.push_back(
+          {column(session), step.name, step.block.sql, step.block.origin(), effect});
+    }
+  }
+
+  void add_wait(std::size_t waiter_place, std::size_t holder_place) {
+    const std::size_t waiter = run_.cycle[waiter_place];
+    const std::size_t holder = run_.cycle[holder_place];
+    const std::vector<Taken> held = held_by(holder);
+    const Lock wanted = wanted_by(waiter, held);
+    case_.cycle[waiter_place].waits_for = to_use(waiter, {wanted, last_[waiter]});
+
+    auto culprit = std::ranges::find_if(
+        held, [&](const Taken& taken) { return taken.lock.conflicts_with(wanted); });
+    if (culprit == held.end() && wanted.kind == Lock::Kind::unique_key) {
+      // A row that it has deleted or updated holds up a rival for that row's key.
+      culprit = std::ranges::find_if(held, [&](const Taken& taken) {
+        return taken.lock.is_ordered() && taken.lock.table == wanted.table;
+      });
+    }
+    if (culprit != held.end()) {
+      case_.cycle[holder_place].holds = to_use(holder, *culprit);
+    }
+  }
+
+  /// What the action took in this run. Keys and modes that the run could not show come from the
+  /// session's run alone.
+  [[nodiscard]] std::vector<Lock> locks_of(std::size_t session, std::size_t action) const {
+    std::vector<Lock> locks;
+    const std::vector<Lock>& alone = finding_.alone.at(session).at(action).locks;
+    for (Lock lock : run_.footprints.at(session).at(action).locks) {
+      const auto twin = std::ranges::find_if(alone, [&](const Lock& other) {
+        const bool is_unread_key = lock.kind == Lock::Kind::unique_key && lock.id.empty();
+        return is_unread_key ? other.kind == lock.kind && other.table == lock.table &&
+                                   other.ordinal == lock.ordinal
+                             : lock.mode_is_ceiling && other.identity() == lock.identity();
+      });
+      locks.push_back(twin != alone.end() ? *twin : std::move(lock));
+    }
+    return locks;
+  }
+
+  [[nodiscard]] std::vector<Taken> held_by(std::size_t session) const {
+    const ProcessLocks& process = run_.locks_in_cycle.processes.at(session);
+    const auto is_really_held = [&](const Lock& lock) {
+      const auto is_it = [&](const Lock& other) {
+        return other.identity() == lock.identity() && other.mode == lock.mode;
+      };
+      if (lock.is_ordered()) {
+        return !process.queued_row || !is_it(*process.queued_row);
+      }
+      return std::ranges::any_of(process.locks, is_it) &&
+             !(process.awaited && is_it(*process.awaited));
+    };
+    std::vector<Taken> held;
+    for (std::size_t action = 0; action <= last_[session]; ++action) {
+      for (const Lock& lock : locks_of(session, action)) {
+        if (is_really_held(lock)) {
+          held.push_back({lock, action});
+        }
+      }
+    }
+    return held;
+  }
+
+  [[nodiscard]] Lock wanted_by(std::size_t session, const std::vector<Taken>& rivals) const {
+    const ProcessLocks& process = run_.locks_in_cycle.processes.at(session);
+    if (process.awaited || process.queued_row) {
+      return process.awaited ? *process.awaited : *process.queued_row;
+    }
+    // pg_locks names no row for an insert, nor for a session that already shares the row, and
+    // nothing at all for a request that was refused at once.
+    const std::vector<Lock>& own = finding_.alone.at(session).at(last_[session]).locks;
+    const auto is_contested = [&](const Lock& lock) {
+      return (lock.is_ordered() || !process.awaits_transaction) &&
+             std::ranges::any_of(
+                 rivals, [&](const Taken& taken) { return taken.lock.conflicts_with(lock); });
+    };
+    for (const auto& candidates : {locks_of(session, last_[session]), own}) {
+      if (const auto found = std::ranges::find_if(candidates, is_contested);
+          found != candidates.end()) {
+        return *found;
+      }
+    }
+    const Tables& keyed = finding_.alone.at(session).at(last_[session]).keyed;
+    for (const Taken& taken : rivals) {
+      if (taken.lock.is_ordered() && keyed.contains(taken.lock.table)) {
+        return taken.lock.kind == Lock::Kind::unique_key
+                   ? taken.lock
+                   : Lock{.kind = Lock::Kind::unique_key, .table = taken.lock.table};
+      }
+    }
+    return {.kind = Lock::Kind::row, .mode = -1};
+  }
+
+  LockUse to_use(std::size_t session, const Taken& taken) {
+    const Lock& lock = taken.lock;
+    LockUse use{
+        .target = {.kind = lock.kind, .table = lock.table, .key = lock.id, .index = lock.index}};
+    if (const auto turn = turns_.find({session, taken.action}); turn != turns_.end()) {
+      use.step = turn->second;
+    }
+    if (lock.mode < 0) {
+      return use;
+    }
+    use.mode = lock.mode_name();
+    if (lock.kind == Lock::Kind::row) {
+      const Relations& relations = workspace_.relations();
+      use.target.key = lock.id == Lock::new_row
+                           ? ""
+                           : describe_row(workspace_.stepper().control(), relations,
+                                          *relations.by_name(lock.table), lock.id);
+    }
+    use.cause = find_cause(workspace_, finding_.sessions[session], finding_.alone[session],
+                           taken.action, lock);
+    return use;
+  }
+
+  Workspace& workspace_;
+  const Finding& finding_;
+  const Run& run_;
+  std::vector<std::size_t> last_;  // each session's last action
+  std::map<std::size_t, std::size_t> columns_;
+  std::map<Action, std::size_t> turns_;
+  DeadlockCase case_;
+};
+
+}  // namespace
+
+DeadlockCase explain(Workspace& workspace, const Finding& finding) {
+  workspace.prepare();  // rows are looked up by their address in the starting state
+  return Explainer{workspace, finding}.explain();
+}
+
+}  // namespace unknot::tool

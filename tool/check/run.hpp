@@ -1,0 +1,53 @@
+// One order of steps, and what came of it. A session's actions are its setup (number 0) and then
+// its steps.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <vector>
+
+#include "footprint/footprint.hpp"
+#include "footprint/server_locks.hpp"
+#include "spec/spec.hpp"
+
+namespace unknot::tool {
+
+using Sessions = std::vector<SpecSession>;
+/// Which session starts its next step, turn by turn.
+using Schedule = std::vector<std::size_t>;
+
+struct Action {
+  std::size_t session = 0;
+  std::size_t number = 0;
+
+  auto operator<=>(const Action&) const = default;
+};
+
+inline const SqlBlock& block_of(const SpecSession& session, std::size_t action) {
+  static const SqlBlock nothing;
+  if (action == 0) {
+    return session.setup ? *session.setup : nothing;
+  }
+  return session.steps.at(action - 1).block;
+}
+
+struct Run {
+  struct Failure {
+    Action action;
+    Error::Fields error;
+    std::size_t turns;  ///< how much of the schedule had started
+  };
+
+  Schedule schedule{};
+  std::vector<std::vector<Footprint>> footprints{};  ///< by session and action
+  std::vector<Action> waited{};
+  std::vector<Failure> failures{};
+
+  std::optional<Failure> deadlock{};
+  std::vector<std::size_t> cycle{};
+  /// pg_locks while the cycle stood, or else from before the step that closed it.
+  ServerLocks locks_in_cycle{};
+  bool cycle_was_seen = false;
+};
+
+}  // namespace unknot::tool

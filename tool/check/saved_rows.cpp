@@ -1,0 +1,104 @@
+#include "check/saved_rows.hpp"
+
+#include <fmt/format.h>
+
+namespace unknot::tool {
+namespace {
+
+constexpr std::int64_t max_saved_bytes = 32'000'000;
+
+constexpr std::string_view filled_tables_sql = R"(
+  SELECT oid, pg_relation_size(oid) FROM pg_class
+  WHERE oid >= 16384 AND relkind = 'r' AND relpersistence <> 't' AND pg_relation_size(oid) > 0)";
+
+constexpr std::string_view always_firing_sql = R"(
+  SELECT EXISTS (SELECT FROM pg_trigger WHERE tgenabled IN ('A', 'R'))
+      OR EXISTS (SELECT FROM pg_rewrite WHERE ev_enabled IN ('A', 'R')))";
+
+constexpr std::string_view save_statistics_sql = R"(
+  DISCARD TEMP;
+  CREATE TEMP TABLE unknot_statistics AS
+  SELECT oid AS relation, relpages, reltuples, relallvisible FROM pg_class WHERE oid >= 16384)";
+
+constexpr std::string_view restore_statistics_sql = R"(
+  UPDATE pg_class AS now
+  SET relpages = was.relpages, reltuples = was.reltuples, relallvisible = was.relallvisible
+  FROM pg_temp.unknot_statistics AS was
+  WHERE now.oid = was.relation AND now.oid >= 16384
+    AND (now.relpages, now.reltuples) <> (was.relpages, was.reltuples);)";
+
+}  // namespace
+
+std::optional<SavedRows> SavedRows::save(Connection& connection, Relations& relations) {
+  const auto found = connection.exec(Batch{}.add(filled_tables_sql).add(always_firing_sql));
+  std::int64_t bytes = 0;
+  for (const std::int64_t size : found[0].column<std::int64_t>(1)) {
+    bytes += size;
+  }
+  if (bytes > max_saved_bytes || found[1].value<bool>()) {
+    return std::nullopt;
+  }
+
+  SavedRows saved;
+  Tables with_gaps;
+  connection.exec_script(save_statistics_sql);
+  for (const std::uint32_t oid : found[0].column<std::uint32_t>()) {
+    const Relation& table = *relations.by_oid(oid);
+    const std::string copy = fmt::format("pg_temp.unknot_saved_{}", oid);
+    const std::string columns = insertable_columns(connection, table);
+    connection.exec(
+        fmt::format("CREATE TABLE {} AS SELECT * FROM ONLY {} ORDER BY ctid", copy, table.sql));
+    saved.refill_sql_[oid] =
+        fmt::format("INSERT INTO {} {} OVERRIDING SYSTEM VALUE SELECT {} FROM {} ORDER BY ctid;",
+                    table.sql, columns.empty() ? "" : '(' + columns + ')', columns, copy);
+    // Rows are known by their address, which must be the same before and after a restore.
+    const std::string differs = fmt::format(
+        "SELECT EXISTS (SELECT ctid FROM ONLY {0} EXCEPT SELECT ctid FROM {1}) "
+        "OR (SELECT reloptions IS NOT NULL OR reltoastrelid <> 0 AND pg_relation_size(oid) > 8192 "
+        "FROM pg_class WHERE oid = {2})",
+        table.sql, copy, oid);
+    if (connection.exec(differs).value<bool>()) {
+      with_gaps.insert(table.name);
+    }
+  }
+  saved.restore(connection, relations, with_gaps);
+  return saved;
+}
+
+void SavedRows::restore(Connection& connection, Relations& relations, const Tables& tables) const {
+  std::vector<std::string> names;
+  for (const std::string& name : tables) {
+    if (const Relation& table = *relations.by_name(name); table.kind == 'r') {
+      names.push_back("ONLY " + table.sql);
+    }
+  }
+  if (names.empty()) {
+    return;
+  }
+  connection.exec_script(
+      fmt::format("BEGIN; SET LOCAL session_replication_role = replica; TRUNCATE {} CASCADE",
+                  fmt::join(names, ", ")));
+  std::string refill;
+  for (const Relation* emptied : relations.refresh_file_nodes(connection)) {
+    if (const auto rows = refill_sql_.find(emptied->oid); rows != refill_sql_.end()) {
+      refill += rows->second;
+    }
+  }
+  connection.exec_script(refill + std::string{restore_statistics_sql} + "COMMIT");
+}
+
+std::string sequence_reset_sql(Connection& connection, const Relations& relations) {
+  std::string sql;
+  for (const auto& [oid, relation] : relations.all()) {
+    if (relation.kind == 'S') {
+      const auto [last, is_called] =
+          connection.exec("SELECT last_value, is_called FROM " + relation.sql)
+              .row()
+              .as<std::int64_t, bool>();
+      sql += fmt::format("SELECT pg_catalog.setval({}, {}, {});", oid, last, is_called);
+    }
+  }
+  return sql;
+}
+
+}  // namespace unknot::tool

@@ -1,0 +1,113 @@
+#include "check/check.hpp"
+
+#include <filesystem>
+#include <iostream>
+
+#include <fmt/core.h>
+#include <nlohmann/json.hpp>
+#include <unistd.h>
+
+#include <unknot/error.hpp>
+
+#include "cli/commands.hpp"
+#include "cli/experiment_server.hpp"
+#include "cli/output.hpp"
+#include "report/check_report.hpp"
+#include "spec/write_spec.hpp"
+#include "system/files.hpp"
+
+namespace unknot::tool {
+namespace {
+
+/// Silent for a short search. On a terminal it keeps to one line.
+class SearchProgress {
+ public:
+  void operator()(std::size_t orders) {
+    const auto now = std::chrono::steady_clock::now();
+    if (now >= next_) {
+      next_ = now + std::chrono::seconds{on_terminal_ ? 1 : 5};
+      std::cerr << fmt::format("Searching: {} orders run in {} s", orders,
+                               (now - start_) / std::chrono::seconds{1})
+                << (on_terminal_ ? "\x1b[K\r" : "\n");
+    }
+  }
+
+ private:
+  bool on_terminal_ = isatty(STDERR_FILENO) != 0;
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+  std::chrono::steady_clock::time_point next_ = start_ + std::chrono::seconds{2};
+};
+
+class CheckCommand : public Command {
+ public:
+  Usage usage() override {
+    return {.name = "check",
+            .summary = "Find an order in which transactions deadlock, or show that there is none",
+            .example = "unknot check --schema schema.sql pay.sql refund.sql",
+            .flags =
+                {
+                    {"FILE", &files_,
+                     "SQL files of one transaction each, or one isolationtester .spec", "", true},
+                    {"--schema", &schema_files_,
+                     "SQL for the starting state, such as pg_dump's; repeatable", "FILE"},
+                    {"--template", &template_, "Start from a copy of this database (needs -d)",
+                     "DATABASE"},
+                    {"--save", &save_, "Write the reproduction as an isolationtester spec", "FILE"},
+                    {"--timeout", &timeout_, "Stop searching after this long (default 5m)", "TIME"},
+                },
+            .formats = {"text", "json", "dot", "html"}};
+  }
+
+  int run(const CommonFlags& common) override {
+    if (template_ && !common.dbname) {
+      throw UsageError{{.message = "--template names a database on a server of yours",
+                        .hint = "Add -d to say which server."}};
+    }
+    const CheckInput input = load_check_input(files_, schema_files_);
+    Output output{common};
+    const ExperimentServer server{common, {.settings = {{"autovacuum", "off"}}}};
+    CheckOptions options{.server = server.conninfo(), .on_progress = SearchProgress{}};
+    options.template_name = template_.value_or(options.template_name);
+    options.time_limit = timeout_.value_or(options.time_limit);
+
+    const auto [result, reproduction] = check(input, options);
+    std::cerr << (isatty(STDERR_FILENO) != 0 ? "\x1b[K" : "");
+    if (common.format == "text") {
+      output.formatted(check_as_text(result, output.wants_colour()));
+    } else if (common.format == "json") {
+      output.json(check_as_json(result));
+    } else {
+      output.formatted(common.format == "dot" ? check_as_dot(result) : check_as_html(result));
+    }
+    if (save_ && reproduction) {
+      write_file(*save_, write_spec(*reproduction, reproduction_note()));
+    } else if (save_) {
+      std::cerr << "unknot: no deadlock was reproduced, so nothing was saved\n";
+    }
+    if (result.verdict == CheckResult::Verdict::incomplete) {
+      return exit_unfinished;
+    }
+    return result.verdict == CheckResult::Verdict::deadlock ? exit_finding : exit_done;
+  }
+
+ private:
+  [[nodiscard]] std::string reproduction_note() const {
+    return fmt::format(
+        "A deadlock found by unknot check. Run it with `unknot replay` or isolationtester,\nin {}.",
+        template_ ? "a copy of the database " + *template_ : "an empty database");
+  }
+
+  std::vector<std::string> files_;
+  std::vector<std::string> schema_files_;
+  std::optional<std::string> template_;
+  std::optional<std::string> save_;
+  Flag::Duration timeout_;
+};
+
+}  // namespace
+
+std::shared_ptr<Command> make_check_command() {
+  return std::make_shared<CheckCommand>();
+}
+
+}  // namespace unknot::tool

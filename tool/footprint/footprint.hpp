@@ -1,0 +1,58 @@
+// What one step locked, read and wrote.
+#pragma once
+
+#include <set>
+#include <string>
+#include <string_view>
+#include <tuple>
+#include <vector>
+
+#include "model/deadlock.hpp"
+#include "order/modes.hpp"
+
+namespace unknot::tool {
+
+struct Lock {
+  using Kind = LockTarget::Kind;
+  /// Stands for every row that the starting state did not have.
+  static constexpr std::string_view new_row = "new";
+
+  Kind kind = Kind::table;
+  std::string table{};
+  /// A row's address in the starting state, a unique key's value (empty if unread), an advisory
+  /// key.
+  std::string id{};
+  std::string index{};  ///< of a unique key
+  int mode = 0;         ///< a RowLock, TableLock or AdvisoryLock, by kind
+  /// Several transactions share the row, and the WAL gives only the strongest of their modes.
+  bool mode_is_ceiling = false;
+  /// For a unique key: which of the step's inserted rows it is, that row's address, and its text.
+  std::size_t ordinal = 0;
+  std::string address{};
+  std::string row{};
+
+  [[nodiscard]] auto identity() const { return std::tuple{kind, table, id, index}; }
+  [[nodiscard]] detail::Modes modes() const;
+  [[nodiscard]] std::string_view mode_name() const;
+  [[nodiscard]] bool conflicts_with(const Lock& other) const;
+  /// Whether the WAL tells when it was taken within its statement.
+  [[nodiscard]] bool is_ordered() const { return kind == Kind::row || kind == Kind::unique_key; }
+};
+
+using LockIdentity = decltype(Lock{}.identity());
+using Tables = std::set<std::string>;
+
+struct Footprint {
+  /// Those that it did not hold before. Rows and keys are in the order in which they were taken.
+  std::vector<Lock> locks{};
+  Tables read{};
+  Tables written{};
+  /// Tables in which it could wait for any writer, as an insert does for a rival's unique key.
+  Tables keyed{};
+  bool releases = false;
+  bool commits = false;
+  /// It did something that cannot be seen in full, such as DDL or a statement that commits itself.
+  bool opaque = false;
+};
+
+}  // namespace unknot::tool

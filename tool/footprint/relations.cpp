@@ -1,0 +1,148 @@
+#include "footprint/relations.hpp"
+
+#include <utility>
+
+#include <fmt/format.h>
+
+namespace unknot::tool {
+namespace {
+
+// 16384 is the first OID that is not the system's.
+constexpr std::string_view relations_sql = R"(
+  SELECT c.oid, relkind, CASE nspname WHEN 'public' THEN relname ELSE nspname || '.' || relname END,
+         format('%I.%I', nspname, relname), coalesce(pg_relation_filenode(c.oid), 0),
+         coalesce(indrelid, c.oid), relpersistence = 'u',
+         coalesce(indisunique OR indisexclusion, false),
+         coalesce(indisexclusion OR indisunique AND (indpred IS NOT NULL OR indexprs IS NOT NULL), false),
+         EXISTS (SELECT FROM pg_trigger WHERE tgrelid = c.oid AND tgdeferrable AND NOT tgisinternal),
+         ARRAY(SELECT DISTINCT coalesce(nullif(tgconstrrelid, 0), tgrelid) FROM pg_trigger
+               WHERE tgrelid = c.oid AND tgdeferrable AND tgisinternal)
+  FROM pg_class AS c JOIN pg_namespace ON pg_namespace.oid = relnamespace
+  LEFT JOIN pg_index ON indexrelid = c.oid
+  WHERE c.oid >= 16384 AND relpersistence <> 't')";
+
+constexpr std::string_view unique_indexes_sql = R"(
+  SELECT indrelid, (SELECT relname FROM pg_class WHERE oid = indexrelid),
+         ARRAY(SELECT pg_get_indexdef(indexrelid, part, true) FROM generate_series(1, indnkeyatts) part),
+         coalesce(pg_get_expr(indpred, indrelid), 'true'),
+         EXISTS (SELECT FROM pg_attribute LEFT JOIN pg_attrdef ON adrelid = attrelid AND adnum = attnum
+                 WHERE attrelid = indrelid AND attnum = ANY (indkey)
+                   AND (attidentity <> '' OR pg_get_expr(adbin, adrelid) LIKE 'nextval(%'))
+  FROM pg_index WHERE indisunique AND indrelid >= 16384
+  ORDER BY indisprimary DESC, indexrelid)";
+
+constexpr std::string_view hidden_upserts_sql = R"(
+  SELECT EXISTS (SELECT FROM pg_proc WHERE oid >= 16384
+                 AND (prosrc ILIKE '%conflict%' OR prosqlbody::text LIKE '%ONCONFLICTEXPR%'))
+      OR EXISTS (SELECT FROM pg_rewrite WHERE oid >= 16384 AND ev_action::text LIKE '%ONCONFLICTEXPR%'))";
+
+std::string key_label_sql(const std::vector<std::string>& columns, const std::string& predicate) {
+  std::vector<std::string> parts;
+  parts.reserve(columns.size());
+  for (const std::string& column : columns) {
+    parts.push_back(fmt::format(
+        "$unknot${0} = $unknot$ || CASE jsonb_typeof(to_jsonb({0})) WHEN 'number' THEN ({0})::text "
+        "ELSE quote_literal(({0})::text) END",
+        column));
+  }
+  return fmt::format("CASE WHEN {} THEN {} END", predicate, fmt::join(parts, " || ' AND ' || "));
+}
+
+}  // namespace
+
+Relations::Relations(Connection& connection) {
+  const auto results =
+      connection.exec(Batch{}.add(relations_sql).add(unique_indexes_sql).add(hidden_upserts_sql));
+  for (const Row row : results[0]) {
+    const auto oid = row.get<std::uint32_t>(0);
+    relations_[oid] = {.oid = oid,
+                       .kind = row.get<std::string>(1).front(),
+                       .name = row.get<std::string>(2),
+                       .sql = row.get<std::string>(3),
+                       .file_node = row.get<std::uint32_t>(4),
+                       .table = row.get<std::uint32_t>(5),
+                       .is_unlogged = row.get<bool>(6),
+                       .has_unique_index = row.get<bool>(7),
+                       .has_subtle_index = row.get<bool>(8),
+                       .has_deferred_trigger = row.get<bool>(9),
+                       .deferred_partners = row.get<std::vector<std::uint32_t>>(10),
+                       .indexes = {}};
+  }
+  for (auto& [oid, relation] : relations_) {
+    oids_by_file_node_[relation.file_node] = oid;
+    oids_by_name_[relation.name] = oid;
+    if (const auto table = relations_.find(relation.table);
+        relation.table != oid && table != relations_.end()) {
+      table->second.indexes.push_back(oid);
+      table->second.has_unique_index |= relation.has_unique_index;
+      table->second.has_subtle_index |= relation.has_subtle_index;
+    }
+  }
+  for (const Row row : results[1]) {
+    const auto [table, name, columns, predicate, uses_sequence] =
+        row.as<std::uint32_t, std::string, std::vector<std::string>, std::string, bool>();
+    unique_indexes_[table].push_back({name, key_label_sql(columns, predicate), uses_sequence});
+  }
+  hides_upserts_ = results[2].value<bool>();
+}
+
+std::vector<const Relation*> Relations::refresh_file_nodes(Connection& connection) {
+  std::vector<const Relation*> rewritten;
+  oids_by_file_node_.clear();
+  for (const Row row :
+       connection.exec("SELECT oid, relfilenode FROM pg_class WHERE oid >= 16384")) {
+    const auto [oid, file_node] = row.as<std::uint32_t, std::uint32_t>();
+    if (const auto known = relations_.find(oid); known != relations_.end()) {
+      if (std::exchange(known->second.file_node, file_node) != file_node &&
+          known->second.is_table()) {
+        rewritten.push_back(&known->second);
+      }
+      oids_by_file_node_[file_node] = oid;
+    }
+  }
+  return rewritten;
+}
+
+const Relation* Relations::by_oid(std::uint32_t oid) const {
+  const auto found = relations_.find(oid);
+  return found != relations_.end() ? &found->second : nullptr;
+}
+
+const Relation* Relations::by_file_node(std::uint32_t file_node) const {
+  const auto found = oids_by_file_node_.find(file_node);
+  return found != oids_by_file_node_.end() ? by_oid(found->second) : nullptr;
+}
+
+const Relation* Relations::by_name(const std::string& name) const {
+  const auto found = oids_by_name_.find(name);
+  return found != oids_by_name_.end() ? by_oid(found->second) : nullptr;
+}
+
+const std::vector<UniqueIndex>& Relations::unique_indexes(std::uint32_t table) const {
+  static const std::vector<UniqueIndex> none;
+  const auto found = unique_indexes_.find(table);
+  return found != unique_indexes_.end() ? found->second : none;
+}
+
+std::string insertable_columns(Connection& connection, const Relation& table) {
+  constexpr std::string_view sql = R"(
+    SELECT coalesce(string_agg(quote_ident(attname), ', ' ORDER BY attnum), '') FROM pg_attribute
+    WHERE attrelid = $1::oid AND attnum > 0 AND NOT attisdropped AND attgenerated = '')";
+  return connection.exec(sql, table.oid).value<std::string>();
+}
+
+std::string describe_row(Connection& connection, const Relations& relations, const Relation& table,
+                         const std::string& address) {
+  for (const UniqueIndex& index : relations.unique_indexes(table.oid)) {
+    const Result found = connection.exec(
+        fmt::format("SELECT {} FROM ONLY {} WHERE ctid = $1::tid", index.label_sql, table.sql),
+        address);
+    if (const auto label =
+            found.empty() ? std::nullopt : found.value<std::optional<std::string>>()) {
+      return *label;
+    }
+  }
+  return fmt::format("ctid = '{}'", address);
+}
+
+}  // namespace unknot::tool

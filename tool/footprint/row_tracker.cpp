@@ -1,0 +1,71 @@
+#include "footprint/row_tracker.hpp"
+
+#include <algorithm>
+
+namespace unknot::tool {
+
+void RowTracker::catch_up(Connection& connection) {
+  for (const HeapChange& change : read_wal(connection, position_)) {
+    const auto window = std::ranges::upper_bound(windows_, change.position, {}, &Window::end);
+    const Relation* table = relations_.by_file_node(change.file_node);
+    if (table != nullptr && table->kind == 't') {
+      continue;  // a long value's pieces belong to a row that is locked anyway
+    }
+    saw_catalog_change_ = saw_catalog_change_ || table == nullptr;
+    if (window == windows_.end()) {
+      continue;
+    }
+    const std::size_t session =
+        sessions_by_xid_.try_emplace(change.xid, window->likeliest).first->second;
+    Footprint* step = window->steps.at(session);
+    step = step != nullptr ? step : window->steps.at(window->likeliest);
+    if (table != nullptr) {
+      apply(change, *table, *step);
+    } else {
+      step->opaque = true;
+    }
+  }
+}
+
+std::string RowTracker::origin(const std::string& table, const std::string& address) const {
+  const auto moved = origins_.find({table, address});
+  return moved != origins_.end() ? moved->second : address;
+}
+
+void RowTracker::apply(const HeapChange& change, const Relation& table, Footprint& step) {
+  using Kind = HeapChange::Kind;
+  if (change.kind != Kind::lock) {
+    step.written.insert(table.name);
+  }
+  const bool inserts = change.kind == Kind::insert || change.kind == Kind::bulk_insert;
+  const bool changes_key = change.kind == Kind::update && !change.is_hot &&
+                           (change.mode == RowLock::update || table.has_subtle_index);
+
+  if (inserts) {
+    origins_[{table.name, change.address}] = Lock::new_row;
+  } else {
+    const Lock lock{.kind = Lock::Kind::row,
+                    .table = table.name,
+                    .id = origin(table.name, change.address),
+                    .mode = static_cast<int>(change.mode),
+                    .mode_is_ceiling = change.mode_is_ceiling};
+    if (change.kind == Kind::update) {
+      origins_[{table.name, change.new_address}] = lock.id;
+    }
+    detail::Modes& held = held_by_xid_[{change.xid, lock.identity()}];
+    if (!held.covers(lock.modes()) || lock.id == Lock::new_row) {
+      step.locks.push_back(lock);
+    }
+    held = lock.mode_is_ceiling ? held : held | lock.modes();
+  }
+
+  if ((inserts || changes_key) && table.has_unique_index) {
+    step.keyed.insert(table.name);
+    step.locks.push_back({.kind = Lock::Kind::unique_key,
+                          .table = table.name,
+                          .ordinal = rows_inserted_[&step]++,
+                          .address = change.new_address});
+  }
+}
+
+}  // namespace unknot::tool

@@ -1,0 +1,32 @@
+// What pg_locks shows for some server processes.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "footprint/footprint.hpp"
+#include "footprint/relations.hpp"
+
+namespace unknot::tool {
+
+struct ProcessLocks {
+  /// Table and advisory locks, held or awaited. One on an index counts as one on its table.
+  std::vector<Lock> locks{};
+  std::optional<Lock> awaited{};
+  /// The row that it is queueing for, by its current address.
+  std::optional<Lock> queued_row{};
+  bool awaits_transaction = false;
+  bool uses_sequence = false;
+  std::vector<std::uint32_t> xids{};  ///< its own, with those of its open savepoints
+};
+
+struct ServerLocks {
+  std::vector<ProcessLocks> processes;  ///< in the order of the pids given
+  std::int64_t wal_position = 0;
+};
+
+ServerLocks read_server_locks(Connection& connection, const Relations& relations,
+                              const std::vector<int>& pids);
+
+}  // namespace unknot::tool

@@ -1,0 +1,24 @@
+// What only a session itself can see of its open transaction.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+
+#include "footprint/footprint.hpp"
+#include "footprint/relations.hpp"
+#include "stepping/stepper.hpp"
+
+namespace unknot::tool {
+
+/// For each of `tables`, a number that grows whenever the session scans it or inserts into it.
+std::map<std::string, std::int64_t> read_table_activity(SteppedSession& session,
+                                                        const Relations& relations,
+                                                        const Tables& tables);
+
+/// Fills in the values of the step's unique keys, one lock for each index. Keys drawn from a
+/// sequence are left out, since no two transactions ever draw the same.
+void read_inserted_keys(SteppedSession& session, const Relations& relations, bool uses_sequence,
+                        Footprint& step);
+
+}  // namespace unknot::tool

@@ -1,0 +1,125 @@
+#include "footprint/wal.hpp"
+
+#include <algorithm>
+#include <charconv>
+#include <utility>
+
+#include <fmt/core.h>
+
+namespace unknot::tool {
+namespace {
+
+// Only flushed WAL can be read, and a transactional message is the cheapest thing to commit.
+constexpr std::string_view flush_wal_sql = R"(
+  SELECT (pg_catalog.pg_logical_emit_message(true, 'unknot', '') - '0/0')::bigint,
+         set_config('synchronous_commit', 'local', true))";
+
+constexpr std::string_view wal_records_sql = R"(
+  SELECT (start_lsn - '0/0')::bigint, xid::text::bigint, record_type, description, block_ref
+  FROM unknot_probe.pg_get_wal_records_info('0/0'::pg_lsn + $1::numeric, '0/0'::pg_lsn + $2::numeric)
+  WHERE resource_manager IN ('Heap', 'Heap2') AND block_ref LIKE (
+    SELECT '%/' || oid || '/%' FROM pg_catalog.pg_database WHERE datname = current_database()))";
+
+/// The numbers that follow each occurrence of `label`.
+std::vector<std::uint32_t> numbers_after(std::string_view text, std::string_view label) {
+  std::vector<std::uint32_t> numbers;
+  for (std::size_t at = text.find(label); at != std::string_view::npos; at = text.find(label, at)) {
+    at = std::min(text.find_first_not_of(": ", at + label.size()), text.size());
+    std::uint32_t number = 0;
+    if (std::from_chars(text.data() + at, text.data() + text.size(), number).ec == std::errc{}) {
+      numbers.push_back(number);
+    }
+  }
+  return numbers;
+}
+
+RowLock locked_mode(std::string_view flags) {
+  const auto has = [&](std::string_view flag) {
+    return flags.find(flag) != std::string_view::npos;
+  };
+  if (has("KEYS_UPDATED")) {
+    return RowLock::update;
+  }
+  if (has("KEYSHR_LOCK")) {
+    return has("EXCL_LOCK") ? RowLock::share : RowLock::key_share;
+  }
+  return RowLock::no_key_update;
+}
+
+}  // namespace
+
+std::optional<HeapChange> parse_heap_record(std::string_view type, std::string_view description,
+                                            std::string_view block_references) {
+  using Kind = HeapChange::Kind;
+  type = type.substr(0, type.find('+'));  // "+INIT" marks a fresh page
+  HeapChange change;
+  if (type == "UPDATE" || type == "HOT_UPDATE") {
+    change.kind = Kind::update;
+    change.is_hot = type == "HOT_UPDATE";
+  } else if (type == "DELETE") {
+    change.kind = Kind::erase;
+  } else if (type == "INSERT" || type == "MULTI_INSERT") {
+    change.kind = type == "INSERT" ? Kind::insert : Kind::bulk_insert;
+  } else if (type != "LOCK") {
+    return std::nullopt;
+  }
+
+  // "rel tablespace/database/node fork main blk N". An update names its new page first.
+  const auto path = numbers_after(block_references, "/");
+  const auto pages = numbers_after(block_references, " blk");
+  const auto items = numbers_after(description, "off");
+  const std::size_t items_needed = change.kind == Kind::update ? 2 : 1;
+  if (path.size() < 2 || pages.empty() ||
+      (change.kind != Kind::bulk_insert && items.size() < items_needed)) {
+    throw Error{{.message = fmt::format("this server's WAL records are in an unknown form: {} {}",
+                                        type, description)}};
+  }
+  change.file_node = path[1];
+  if (change.kind != Kind::bulk_insert) {
+    change.address = fmt::format("({},{})", pages.back(), items.front());
+    change.new_address = fmt::format("({},{})", pages.front(), items.back());
+  }
+  change.mode = change.kind == Kind::erase ? RowLock::update : locked_mode(description);
+  if (change.kind == Kind::update) {
+    change.mode = std::max(change.mode, RowLock::no_key_update);
+  }
+  change.mode_is_ceiling =
+      change.kind == Kind::lock && description.find("IS_MULTI") != std::string_view::npos;
+  return change;
+}
+
+std::optional<std::string> enable_wal_reading(Connection& connection) {
+  if (connection.exec("SHOW server_version_num").value<int>() < 150'000) {
+    return "the server is older than version 15";
+  }
+  try {
+    // The scratch copy of a template may have the extension somewhere else.
+    connection.exec_script(R"(
+      DROP EXTENSION IF EXISTS pg_walinspect CASCADE;
+      CREATE SCHEMA IF NOT EXISTS unknot_probe;
+      CREATE EXTENSION pg_walinspect SCHEMA unknot_probe)");
+    return std::nullopt;
+  } catch (const ConnectionLost&) {
+    throw;
+  } catch (const Error& error) {
+    return "the extension pg_walinspect, which takes a superuser, could not be installed (" +
+           error.message() + ")";
+  }
+}
+
+std::vector<HeapChange> read_wal(Connection& connection, std::int64_t& position) {
+  const auto end = connection.exec(flush_wal_sql).row().get<std::int64_t>(0);
+  std::vector<HeapChange> changes;
+  for (const Row row : connection.exec(wal_records_sql, std::exchange(position, end), end)) {
+    const auto [start, xid, type, description, blocks] =
+        row.as<std::int64_t, std::uint32_t, std::string, std::optional<std::string>, std::string>();
+    if (auto change = parse_heap_record(type, description.value_or(""), blocks)) {
+      change->position = start;
+      change->xid = xid;
+      changes.push_back(std::move(*change));
+    }
+  }
+  return changes;
+}
+
+}  // namespace unknot::tool

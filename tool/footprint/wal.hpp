@@ -1,0 +1,42 @@
+// Row locks are not in pg_locks, but each is written to the WAL, in order, whatever took it.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <unknot/connection.hpp>
+#include <unknot/row_locks.hpp>
+
+namespace unknot::tool {
+
+struct HeapChange {
+  enum class Kind { lock, update, erase, insert, bulk_insert };
+
+  Kind kind = Kind::lock;
+  std::int64_t position = 0;  ///< in the WAL
+  std::uint32_t xid = 0;
+  std::uint32_t file_node = 0;
+  std::string address{};      ///< of the tuple, as "(page,item)"
+  std::string new_address{};  ///< after an update
+  RowLock mode = RowLock::update;
+  bool mode_is_ceiling = false;
+  bool is_hot = false;  ///< an update that changed no indexed column
+};
+
+/// Reads one row of pg_get_wal_records_info(), as versions 15 to 18 print it.
+std::optional<HeapChange> parse_heap_record(std::string_view type, std::string_view description,
+                                            std::string_view block_references);
+
+/// Installs pg_walinspect in this database. Returns why the WAL cannot be read, if it cannot.
+std::optional<std::string> enable_wal_reading(Connection& connection);
+
+inline constexpr std::string_view wal_position_sql =
+    "SELECT (pg_catalog.pg_current_wal_insert_lsn() - '0/0')::bigint";
+
+/// This database's changes from `position` until now, to which `position` is then moved.
+std::vector<HeapChange> read_wal(Connection& connection, std::int64_t& position);
+
+}  // namespace unknot::tool

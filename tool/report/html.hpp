@@ -1,0 +1,24 @@
+// Self-contained pages: no script, and nothing fetched.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "model/deadlock.hpp"
+
+namespace unknot::tool {
+
+/// Text, made safe inside an element or a quoted attribute.
+std::string html_text(std::string_view text);
+/// `tag` may carry attributes.
+std::string html_element(std::string_view tag, std::string_view text);
+/// A heading and a list of texts, or nothing if there are none.
+std::string html_list(std::string_view heading, const std::vector<std::string>& items);
+
+/// The cycle drawn, the timeline, the parties and the advice.
+std::string deadlock_as_html(const DeadlockCase& found);
+/// `body` is HTML.
+std::string html_page(std::string_view title, std::string_view body);
+
+}  // namespace unknot::tool

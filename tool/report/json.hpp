@@ -1,0 +1,11 @@
+#pragma once
+
+#include <nlohmann/json_fwd.hpp>
+
+#include "model/deadlock.hpp"
+
+namespace unknot::tool {
+
+nlohmann::ordered_json deadlock_as_json(const DeadlockCase& found);
+
+}  // namespace unknot::tool

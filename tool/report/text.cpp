@@ -1,0 +1,143 @@
+#include "report/text.hpp"
+
+#include <algorithm>
+#include <array>
+#include <sstream>
+#include <utility>
+
+#include <fmt/core.h>
+
+#include "report/advice.hpp"
+#include "report/terminal.hpp"
+#include "report/wording.hpp"
+
+namespace unknot::tool {
+namespace {
+
+constexpr std::size_t page_width = 100;
+constexpr std::size_t narrowest_column = 22;
+constexpr std::size_t most_lines_of_sql = 8;
+
+std::string padded(const std::string& text, std::size_t width) {
+  return text + std::string(width - std::min(width, width_of(text)), ' ');
+}
+
+/// A word longer than a line gets a line to itself.
+std::vector<std::string> wrapped(std::string_view text, std::size_t width) {
+  std::vector<std::string> lines;
+  std::istringstream words{printable(text)};
+  for (std::string word; words >> word;) {
+    if (lines.empty() || width_of(lines.back()) + 1 + width_of(word) > width) {
+      lines.push_back(word);
+    } else {
+      lines.back() += ' ' + word;
+    }
+  }
+  return lines;
+}
+
+/// Its own line breaks stay, since one may end a comment.
+std::vector<std::string> sql_lines(const std::string& sql, std::size_t width) {
+  std::vector<std::string> lines;
+  std::istringstream source{sql};
+  for (std::string line; lines.size() <= most_lines_of_sql && std::getline(source, line);) {
+    std::ranges::move(wrapped(shortened(line, width * most_lines_of_sql), width),
+                      std::back_inserter(lines));
+  }
+  if (lines.size() > most_lines_of_sql) {
+    lines.resize(most_lines_of_sql);
+    lines.back() = "...";
+  }
+  return lines;
+}
+
+}  // namespace
+
+void TextReport::heading(std::string_view text, Tone tone) {
+  text_ += text_.empty() ? "" : "\n";
+  paragraph("", text, tone);
+}
+
+void TextReport::paragraph(std::string_view label, std::string_view text, Tone tone) {
+  std::string lead = printable(label);
+  for (const std::string& part : wrapped(text, page_width - std::min(width_of(lead), page_width))) {
+    line(lead, part, tone);
+    lead.assign(width_of(lead), ' ');
+  }
+}
+
+void TextReport::list(std::string_view title, const std::vector<std::string>& items) {
+  if (!items.empty()) {
+    heading(title);
+  }
+  for (const std::string& item : items) {
+    paragraph("  - ", item);
+  }
+}
+
+void TextReport::deadlock(const DeadlockCase& found) {
+  timeline(found);
+  for (std::size_t party = 0; party < found.cycle.size(); ++party) {
+    heading(found.sessions.at(found.cycle[party].session).name);
+    for (const PartyFact& fact : facts_about(found, party)) {
+      paragraph(fmt::format("  {:<11}", fact.label), fact.lock);
+      for (const std::string& note : fact.notes) {
+        paragraph(std::string(13, ' '), note);
+      }
+    }
+  }
+  advice(found);
+}
+
+void TextReport::line(std::string_view lead, std::string_view text, Tone tone) {
+  constexpr std::array<std::string_view, 5> codes{"", "1", "1;31", "1;32", "33"};
+  const std::string_view code = colour_ ? codes.at(static_cast<std::size_t>(tone)) : "";
+  text_ += code.empty() ? fmt::format("{}{}\n", lead, text)
+                        : fmt::format("{}\x1b[{}m{}\x1b[0m\n", lead, code, text);
+}
+
+void TextReport::timeline(const DeadlockCase& found) {
+  if (found.timeline.empty()) {
+    return;
+  }
+  std::size_t margin = 0;
+  for (const TimelineStep& step : found.timeline) {
+    margin = std::max(margin, width_of(printable(step.name)) + 4);
+  }
+  const std::size_t column = std::max(
+      (page_width - std::min(margin, page_width)) / found.sessions.size(), narrowest_column);
+  std::string names;
+  for (const DeadlockSession& session : found.sessions) {
+    names += padded(printable(session.name) + ' ', column);
+  }
+  text_ += '\n';
+  line(padded("", margin), names.substr(0, names.find_last_not_of(' ') + 1), Tone::strong);
+
+  for (std::size_t turn = 0; turn < found.timeline.size(); ++turn) {
+    const TimelineStep& step = found.timeline[turn];
+    const std::size_t indent = margin + (column * step.session);
+    std::string label = "  " + printable(step.name);
+    for (const std::string& part : sql_lines(step.sql, column - 2)) {
+      line(padded(std::exchange(label, ""), indent), part, Tone::plain);
+    }
+    if (const std::string effect = effect_in_words(found, turn); !effect.empty()) {
+      line(padded("", indent), "-> " + printable(effect), Tone::warning);
+    }
+  }
+  if (const std::string note = gate_note(found); !note.empty()) {
+    heading(note, Tone::plain);
+  }
+}
+
+void TextReport::advice(const DeadlockCase& found) {
+  const std::vector<Advice> paragraphs = advise(found);
+  if (!paragraphs.empty()) {
+    heading("How to fix it");
+  }
+  for (const auto& [prose, sql] : paragraphs) {
+    paragraph("  - ", prose);
+    paragraph("      ", sql, Tone::good);
+  }
+}
+
+}  // namespace unknot::tool

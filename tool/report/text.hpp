@@ -1,0 +1,38 @@
+// Reports for a terminal, 100 columns wide. Whatever goes in comes out safe to print.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "model/deadlock.hpp"
+
+namespace unknot::tool {
+
+class TextReport {
+ public:
+  enum class Tone { plain, strong, bad, good, warning };
+
+  explicit TextReport(bool colour) : colour_(colour) {}
+
+  /// After a blank line, unless it comes first.
+  void heading(std::string_view text, Tone tone = Tone::strong);
+  /// Wrapped, with `label` before its first line and the others indented as far.
+  void paragraph(std::string_view label, std::string_view text, Tone tone = Tone::plain);
+  /// Nothing, if there are no items.
+  void list(std::string_view title, const std::vector<std::string>& items);
+  /// The timeline, the parties and the advice.
+  void deadlock(const DeadlockCase& found);
+
+  [[nodiscard]] const std::string& str() const { return text_; }
+
+ private:
+  void line(std::string_view lead, std::string_view text, Tone tone);
+  void timeline(const DeadlockCase& found);
+  void advice(const DeadlockCase& found);
+
+  bool colour_;
+  std::string text_;
+};
+
+}  // namespace unknot::tool

@@ -1,0 +1,134 @@
+#include "report/wording.hpp"
+
+#include <algorithm>
+#include <filesystem>
+
+#include <fmt/core.h>
+
+namespace unknot::tool {
+namespace {
+
+const std::string& name_of_party(const DeadlockCase& found, std::size_t party) {
+  return found.sessions.at(found.cycle.at(party % found.cycle.size()).session).name;
+}
+
+PartyFact fact_about(const LockUse& use, std::string label, std::string note) {
+  PartyFact fact{std::move(label), lock_in_words(use), {std::move(note)}};
+  if (std::string cause = cause_in_words(use); !cause.empty()) {
+    fact.notes.push_back(std::move(cause));
+  }
+  return fact;
+}
+
+}  // namespace
+
+std::string listed(const std::vector<std::string>& items) {
+  std::string text;
+  for (std::size_t index = 0; index < items.size(); ++index) {
+    if (index > 0) {
+      text += index + 1 == items.size() ? " and " : ", ";
+    }
+    text += items[index];
+  }
+  return text;
+}
+
+std::string counted(std::size_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+std::string target_in_words(const LockTarget& target) {
+  const std::string table = target.table.empty() ? "" : " of " + target.table;
+  switch (target.kind) {
+    case LockTarget::Kind::row:
+      return (target.key.empty() ? "a row" : "row " + target.key) + table;
+    case LockTarget::Kind::unique_key:
+      return (target.key.empty() ? "a unique key" : "unique key " + target.key) + table;
+    case LockTarget::Kind::table:
+      return "table " + target.table;
+    default:
+      return "advisory lock " + target.key;
+  }
+}
+
+std::string lock_in_words(const LockUse& use) {
+  const std::string target = target_in_words(use.target);
+  if (use.mode.empty() || use.target.kind == LockTarget::Kind::unique_key) {
+    return target;
+  }
+  return use.target.kind == LockTarget::Kind::row ? fmt::format("{}, {}", target, use.mode)
+                                                  : fmt::format("{}, in {} mode", target, use.mode);
+}
+
+std::string cause_in_words(const LockUse& use) {
+  const std::string name = use.cause.name.empty() ? "" : ' ' + use.cause.name;
+  switch (use.cause.kind) {
+    case LockCause::Kind::foreign_key:
+      return fmt::format("hidden in foreign key{}, whose check takes this lock", name);
+    case LockCause::Kind::cascade:
+      return fmt::format("hidden in the cascade of foreign key{}", name);
+    case LockCause::Kind::trigger:
+      return fmt::format("hidden in trigger{}", name);
+    case LockCause::Kind::unique_index:
+      return fmt::format("hidden in unique index{}: a second insert of a key waits for the first",
+                         name);
+    case LockCause::Kind::indirect:
+      return "not named in the statement: reached through a function, a view or a partition";
+    default:
+      return "";
+  }
+}
+
+std::string step_in_words(const DeadlockCase& found, const LockUse& use) {
+  if (!use.step) {
+    return "its setup";
+  }
+  const TimelineStep& step = found.timeline.at(*use.step);
+  const std::string place = std::filesystem::path{step.origin}.filename();
+  return place.empty() ? step.name : fmt::format("{} ({})", step.name, place);
+}
+
+std::string headline(const DeadlockCase& found) {
+  std::vector<std::string> names;
+  for (std::size_t party = 0; party < found.cycle.size(); ++party) {
+    names.push_back(name_of_party(found, party));
+  }
+  return names.empty() ? "Deadlock" : "Deadlock between " + listed(names);
+}
+
+std::string effect_in_words(const DeadlockCase& found, std::size_t step) {
+  const TimelineStep& taken = found.timeline.at(step);
+  if (taken.effect == TimelineStep::Effect::done) {
+    return "";
+  }
+  const auto party = std::ranges::find(found.cycle, taken.session, &DeadlockParty::session);
+  if (taken.effect == TimelineStep::Effect::waits_then_done || party == found.cycle.end()) {
+    return "waits for a while";
+  }
+  return "waits for " +
+         name_of_party(found, static_cast<std::size_t>(party - found.cycle.begin()) + 1);
+}
+
+std::string gate_note(const DeadlockCase& found) {
+  return std::ranges::none_of(found.sessions, &DeadlockSession::is_gate)
+             ? ""
+             : "The gate is unknot's own transaction. It stalls the statements halfway so that "
+               "they overlap, as they do by chance under load.";
+}
+
+std::vector<PartyFact> facts_about(const DeadlockCase& found, std::size_t party) {
+  const DeadlockParty& self = found.cycle.at(party);
+  const DeadlockParty& next = found.cycle.at((party + 1) % found.cycle.size());
+  std::vector<PartyFact> facts;
+  if (self.holds) {
+    facts.push_back(
+        fact_about(*self.holds, "holds", "taken by " + step_in_words(found, *self.holds)));
+  }
+  facts.push_back(fact_about(
+      self.waits_for, "waits for",
+      fmt::format("in {}, {} {}", step_in_words(found, self.waits_for),
+                  next.holds ? "blocked by" : "queued behind", name_of_party(found, party + 1))));
+  return facts;
+}
+
+}  // namespace unknot::tool
