@@ -31,6 +31,7 @@ std::shared_ptr<tool::Command> make_benchmark(std::string name, std::string summ
 
 Report measure_check(const tool::PrivateServer& server, bool quick);
 Report measure_locks(const tool::PrivateServer& server, bool quick);
+Report measure_record(const tool::PrivateServer& server, bool quick);
 Report measure_transfers(const tool::PrivateServer& server, bool quick);
 
 }  // namespace unknot::bench

@@ -16,7 +16,7 @@ target_compile_definitions(unknot_test_support PUBLIC
 target_compile_options(unknot_test_support PUBLIC -O0)
 
 # One program per folder, each with a server of its own.
-set(areas values pg transaction locks order session_locks schema transfers sql report replay check cli)
+set(areas values pg transaction locks order session_locks schema transfers sql report replay check record cli)
 foreach(area ${areas})
   file(GLOB sources CONFIGURE_DEPENDS ${area}/*_test.cpp)
   add_executable(${area}_test ${sources})
@@ -26,6 +26,7 @@ foreach(area ${areas})
 endforeach()
 add_dependencies(cli_test unknot_program)
 add_dependencies(replay_test unknot_program)
+add_dependencies(record_test unknot_program)
 target_link_libraries(locks_test PRIVATE PkgConfig::libpqxx)
 
 # ThreadSanitizer is for the areas where threads meet; AddressSanitizer for all.

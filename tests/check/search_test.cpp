@@ -103,6 +103,50 @@ TEST(Searching, ForcesStatementsToOverlap) {
   EXPECT_EQ(verdict_on({{"LOCK item, tag"}, {"LOCK item, tag"}}), Verdict::none);
 }
 
+TEST(Searching, OverlapsStatementsWhoseLocksAreHardToSee) {
+  const std::string schema = items + R"(
+    CREATE FUNCTION claim(names text[]) RETURNS void LANGUAGE plpgsql AS $$ DECLARE one text; BEGIN
+      FOREACH one IN ARRAY names LOOP
+        INSERT INTO tag (name) VALUES (one); UPDATE tag SET item = NULL WHERE name = one;
+      END LOOP; END $$;
+    CREATE FUNCTION upgrade() RETURNS void LANGUAGE sql AS
+      'SELECT FROM item WHERE id = 1 FOR SHARE; UPDATE item SET next = 2 WHERE id = 1';
+    CREATE TABLE log (id serial PRIMARY KEY))";
+  const std::string logs = "INSERT INTO log DEFAULT VALUES";
+  const std::vector<std::vector<Words>> overlapping{
+      {{"SELECT claim('{x,y,z}')"}, {"SELECT claim('{z,y,x}')"}},
+      {{"SELECT upgrade()"}, {"SELECT upgrade()"}},
+      {{logs, "INSERT INTO tag VALUES (7), (8), (9)"},
+       {logs, "INSERT INTO tag VALUES (9), (8), (7)"}},
+      {{"SELECT 1 AS skip FROM item ORDER BY id FOR UPDATE"},
+       {"SELECT FROM item ORDER BY id DESC FOR UPDATE"}}};
+  for (const auto& sessions : overlapping) {
+    const tool::CheckResult result = check_spec(spec_of(schema, sessions)).result;
+    ASSERT_EQ(result.verdict, Verdict::deadlock) << sessions.front().back();
+    for (const tool::DeadlockParty& party : result.deadlock->cycle) {
+      EXPECT_TRUE(party.holds->target != party.waits_for.target ||
+                  party.holds->mode != party.waits_for.mode);
+    }
+  }
+  const tool::Spec autocommit = spec_of(items,
+                                        {{"INSERT INTO item VALUES (7, 0), (8, 0), (9, 0)"},
+                                         {"INSERT INTO item VALUES (9, 0), (8, 0), (7, 0)"}},
+                                        "");
+  EXPECT_EQ(check_spec(autocommit).result.verdict, Verdict::deadlock);
+}
+
+TEST(Searching, SaysWhenItCannotOverlapStatements) {
+  const tool::Spec excluding =
+      spec_of("CREATE TABLE stay (days int4range, EXCLUDE USING gist (days WITH &&))",
+              {{"INSERT INTO stay VALUES ('[1,3)'), ('[5,7)')"},
+               {"INSERT INTO stay VALUES ('[5,7)'), ('[1,3)')"}});
+  EXPECT_EQ(check_spec(excluding).result.verdict, Verdict::incomplete);
+  EXPECT_EQ(verdict_on({{"INSERT INTO tag VALUES (7), (8)"},
+                        {"SELECT FROM tag ORDER BY id FOR UPDATE"},
+                        {"SELECT FROM tag ORDER BY id DESC FOR UPDATE"}}),
+            Verdict::incomplete);
+}
+
 TEST(Searching, ListsTheErrorsThatOnlySomeOrdersRaise) {
   const Words insert{"INSERT INTO tag (name) VALUES ('x')"};
   const tool::CheckResult duplicate = check_spec(spec_of(items, {insert, insert})).result;

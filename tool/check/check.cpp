@@ -81,6 +81,7 @@ class Checker {
     }
   }
 
+  /// Empty for a gate that fails.
   std::vector<Footprint> run_alone(const SpecSession& session, bool is_users = true) {
     Tables every_table;
     for (const auto& [oid, relation] : workspace_.relations().all()) {
@@ -97,7 +98,7 @@ class Checker {
       throw error_in(block_of(session, first.action.number), session.name + " fails even by itself",
                      first.error);
     }
-    return std::move(run.footprints.front());
+    return run.failures.empty() ? std::move(run.footprints.front()) : std::vector<Footprint>{};
   }
 
   void note_blind_spots(const FootprintsBySession& alone) {
@@ -133,6 +134,9 @@ class Checker {
       FootprintsBySession gated_alone = alone;
       gated.push_back(make_gate(workspace_, lock));
       gated_alone.push_back(run_alone(gated.back(), false));
+      if (gated_alone.back().empty()) {
+        continue;
+      }
       const int searches = lock.kind == Lock::Kind::unique_key ? searches_behind_a_key_gate : 1;
       for (int repeat = 0; repeat < searches && !finding_; ++repeat) {
         search(gated, gated_alone, true);
@@ -145,6 +149,15 @@ class Checker {
       result_.gaps.push_back(fmt::format(
           "Steps {} lock the same things in different orders, but could not be made to overlap.",
           fmt::join(names_of(sessions, overlaps.certain), " and ")));
+    }
+    for (const std::string& table : overlaps.unsearched) {
+      const std::string gap = fmt::format(
+          "Overlaps of single statements in {} were not searched: they write under an exclusion "
+          "constraint, or lock rows that the starting state lacks.",
+          table);
+      if (std::ranges::count(result_.gaps, gap) == 0) {
+        result_.gaps.push_back(gap);
+      }
     }
     if (overlaps.gave_up) {
       result_.gaps.emplace_back(
@@ -159,8 +172,8 @@ class Checker {
       dependence.learn(session, alone[session]);
     }
     Search walk{workspace_, sessions, dependence, deadline_, options_.prunes};
-    for (int spare_runs = is_gated ? 1 : runs_for_a_shorter_order; spare_runs > 0;
-         spare_runs -= finding_ ? 1 : 0) {
+    for (int spare_runs = is_gated || !options_.seeks_shortest ? 1 : runs_for_a_shorter_order;
+         spare_runs > 0; spare_runs -= finding_ ? 1 : 0) {
       std::optional<Run> run = walk.next_run();
       if (!run) {
         break;

@@ -27,6 +27,8 @@ struct CheckOptions {
   std::chrono::milliseconds time_limit = std::chrono::minutes{5};
   /// Off, every feasible order is run.
   bool prunes = true;
+  /// Off, the first deadlock ends the search.
+  bool seeks_shortest = true;
   /// Told how many orders have been run, after each.
   std::function<void(std::size_t)> on_progress{};
 };

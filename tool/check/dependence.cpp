@@ -1,6 +1,7 @@
 #include "check/dependence.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cctype>
 
 namespace unknot::tool {
@@ -178,7 +179,8 @@ std::optional<std::pair<LockIdentity, int>> Dependence::find_lone_row(Action act
     return std::get<Lock::Kind>(lock.first) == Lock::Kind::row && others.locks.contains(lock.first);
   });
   if (row == rest.locks.end() || !row->second.conflicts_with(row->second) ||
-      std::get<2>(row->first) == Lock::new_row) {
+      !std::has_single_bit(row->second.members) ||
+      std::get<2>(row->first).starts_with(Lock::new_row)) {
     return std::nullopt;
   }
   const std::pair lone{row->first, int{row->second.blocked}};

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "footprint/cause.hpp"
+
 namespace unknot::tool {
 namespace {
 
@@ -89,14 +91,14 @@ class Explainer {
   [[nodiscard]] std::vector<Lock> locks_of(std::size_t session, std::size_t action) const {
     std::vector<Lock> locks;
     const std::vector<Lock>& alone = finding_.alone.at(session).at(action).locks;
-    for (Lock lock : run_.footprints.at(session).at(action).locks) {
+    for (const Lock& lock : run_.footprints.at(session).at(action).locks) {
       const auto twin = std::ranges::find_if(alone, [&](const Lock& other) {
         const bool is_unread_key = lock.kind == Lock::Kind::unique_key && lock.id.empty();
         return is_unread_key ? other.kind == lock.kind && other.table == lock.table &&
                                    other.ordinal == lock.ordinal
                              : lock.mode_is_ceiling && other.identity() == lock.identity();
       });
-      locks.push_back(twin != alone.end() ? *twin : std::move(lock));
+      locks.emplace_back(twin != alone.end() ? *twin : lock).position = lock.position;
     }
     return locks;
   }
@@ -108,7 +110,10 @@ class Explainer {
         return other.identity() == lock.identity() && other.mode == lock.mode;
       };
       if (lock.is_ordered()) {
-        return !process.queued_row || !is_it(*process.queued_row);
+        // The survivor went on to take more once the server had broken the cycle.
+        const bool is_later =
+            run_.cycle_was_seen && lock.position >= run_.locks_in_cycle.wal_position;
+        return !is_later && (!process.queued_row || !is_it(*process.queued_row));
       }
       return std::ranges::any_of(process.locks, is_it) &&
              !(process.awaited && is_it(*process.awaited));
@@ -133,17 +138,33 @@ class Explainer {
     // nothing at all for a request that was refused at once.
     const std::vector<Lock>& own = finding_.alone.at(session).at(last_[session]).locks;
     const auto is_contested = [&](const Lock& lock) {
-      return (lock.is_ordered() || !process.awaits_transaction) &&
+      return (lock.is_ordered() ? !lock.id.empty() : !process.awaits_transaction) &&
              std::ranges::any_of(
                  rivals, [&](const Taken& taken) { return taken.lock.conflicts_with(lock); });
     };
+    const std::vector<Taken> held = held_by(session);
+    const auto is_wanted = [&](const Lock& lock) {
+      return is_contested(lock) && std::ranges::none_of(held, [&](const Taken& taken) {
+               return taken.lock.identity() == lock.identity() && taken.lock.mode == lock.mode;
+             });
+    };
     for (const auto& candidates : {locks_of(session, last_[session]), own}) {
-      if (const auto found = std::ranges::find_if(candidates, is_contested);
+      if (const auto found = std::ranges::find_if(candidates, is_wanted);
           found != candidates.end()) {
         return *found;
       }
     }
+    for (const Taken& taken : held) {
+      if (taken.lock.kind == Lock::Kind::unique_key && is_contested(taken.lock)) {
+        return taken.lock;  // a deferred constraint waits for it at COMMIT
+      }
+    }
     const Tables& keyed = finding_.alone.at(session).at(last_[session]).keyed;
+    for (const Taken& taken : rivals) {
+      if (keyed.contains(taken.lock.table) && taken.lock.id.empty() && !taken.lock.index.empty()) {
+        return taken.lock;  // under an exclusion constraint
+      }
+    }
     for (const Taken& taken : rivals) {
       if (taken.lock.is_ordered() && keyed.contains(taken.lock.table)) {
         return taken.lock.kind == Lock::Kind::unique_key
@@ -167,13 +188,14 @@ class Explainer {
     use.mode = lock.mode_name();
     if (lock.kind == Lock::Kind::row) {
       const Relations& relations = workspace_.relations();
-      use.target.key = lock.id == Lock::new_row
+      use.target.key = lock.is_on_new_row()
                            ? ""
                            : describe_row(workspace_.stepper().control(), relations,
                                           *relations.by_name(lock.table), lock.id);
     }
-    use.cause = find_cause(workspace_, finding_.sessions[session], finding_.alone[session],
-                           taken.action, lock);
+    use.cause = find_cause(workspace_.stepper().control(), workspace_.relations(),
+                           block_of(finding_.sessions[session], taken.action).sql,
+                           finding_.alone[session], taken.action, lock);
     return use;
   }
 

@@ -16,8 +16,4 @@ struct Finding {
 
 DeadlockCase explain(Workspace& workspace, const Finding& finding);
 
-/// Why the action came to take a lock. `steps` are its session's footprints.
-LockCause find_cause(Workspace& workspace, const SpecSession& session,
-                     const std::vector<Footprint>& steps, std::size_t action, const Lock& lock);
-
 }  // namespace unknot::tool

@@ -1,9 +1,12 @@
 #include "check/overlap.hpp"
 
 #include <algorithm>
+#include <functional>
 #include <limits>
 
-#include "sql/tokens.hpp"
+#include <fmt/core.h>
+
+#include "sql/statement_kind.hpp"
 
 namespace unknot::tool {
 namespace {
@@ -12,15 +15,10 @@ constexpr std::size_t never = std::numeric_limits<std::size_t>::max();
 constexpr std::size_t max_cycle_search_steps = 20'000'000;
 constexpr std::size_t max_unordered_gates = 32;
 
-bool never_waits(const std::string& sql) {
-  const std::vector<std::string> words = sql_words(sql);
-  return std::ranges::count(words, "nowait") > 0 || std::ranges::count(words, "skip") > 0;
-}
-
 /// The locks of a transaction up to the end of one step, in order.
 struct Trace {
   Action action;
-  bool is_alone = true;
+  bool is_certain = true;  ///< to take these locks in this order, and to wait for them
   std::vector<Lock> locks{};
   std::size_t step_begins = 0;
   std::multimap<LockIdentity, std::size_t> places{};
@@ -32,9 +30,11 @@ struct Trace {
     return place != end ? place->second : never;
   }
 
-  void append(const std::vector<Lock>& more) {
+  /// Nobody else sees the new rows whose ids begin with `own_rows`.
+  void append(const std::vector<Lock>& more, std::string_view own_rows = Lock::new_row) {
     for (const Lock& lock : more) {
-      if (!lock.is_ordered() || (!lock.id.empty() && lock.id != Lock::new_row)) {
+      if (!lock.is_ordered() ||
+          (!lock.id.empty() && !(lock.is_on_new_row() && lock.id.starts_with(own_rows)))) {
         places.emplace(lock.identity(), locks.size());
         locks.push_back(lock);
       }
@@ -49,13 +49,13 @@ void add_traces(std::size_t session, const SpecSession& spec, const std::vector<
   for (std::size_t number = 0; number < alone.size(); ++number) {
     const Action action{session, number};
     const auto add = [&](const std::vector<Lock>& locks, bool is_alone) {
-      if (std::ranges::count_if(locks, &Lock::is_ordered) > 1 &&
-          !never_waits(block_of(spec, number).sql)) {
+      if (std::ranges::count_if(locks, &Lock::is_ordered) > 1) {
         Trace& trace = traces.emplace_back(held);
         trace.action = action;
-        trace.is_alone = is_alone;
+        trace.is_certain = is_alone && !StatementWords{block_of(spec, number).sql}.never_waits();
         trace.step_begins = trace.locks.size();
-        trace.append(locks);
+        trace.append(locks, is_alone ? std::string{Lock::new_row}
+                                     : fmt::format("{} {} ", Lock::new_row, session));
       }
     };
     add(alone[number].locks, true);
@@ -77,12 +77,13 @@ class CycleFinder {
       : traces_(traces), overlaps_(overlaps) {}
 
   void search_from(const Trace& first) {
-    std::vector<Lock> wanted;
+    std::vector<std::size_t> wanted;
     for (std::size_t place = first.step_begins + 1; place < first.locks.size(); ++place) {
       chain_ = {{&first, place}};
       if (first.locks[place].is_ordered() && closes()) {
-        wanted.push_back(first.locks[place]);
-        if (std::ranges::all_of(chain_, [](const Party& party) { return party.trace->is_alone; })) {
+        wanted.push_back(place);
+        if (std::ranges::all_of(chain_,
+                                [](const Party& party) { return party.trace->is_certain; })) {
           overlaps_.certain.clear();
           for (const Party& party : chain_) {
             overlaps_.certain.push_back(party.trace->action);
@@ -92,8 +93,8 @@ class CycleFinder {
     }
     // Behind a gate in the middle both sides hold something, so it matters not who wakes first.
     if (!wanted.empty()) {
-      overlaps_.gates.push_back(wanted[(wanted.size() - 1) / 2]);
-      overlaps_.gates.push_back(wanted.back());
+      add_gates(first, wanted[(wanted.size() - 1) / 2]);
+      add_gates(first, wanted.back());
     }
   }
 
@@ -102,6 +103,19 @@ class CycleFinder {
     const Trace* trace;
     std::size_t wants;  // it holds all before this
   };
+
+  void add_gates(const Trace& trace, std::size_t place) {
+    // A key that an UPDATE sets cannot be inserted by a gate, but its row can be locked.
+    std::size_t row = place;
+    while (row > trace.step_begins && trace.locks[row].kind == Lock::Kind::unique_key &&
+           trace.locks[row].ordinal == trace.locks[place].ordinal) {
+      --row;
+    }
+    if (trace.locks[row].kind == Lock::Kind::row) {
+      overlaps_.gates.push_back(trace.locks[row]);
+    }
+    overlaps_.gates.push_back(trace.locks[place]);
+  }
 
   bool closes() {
     const Lock& wanted = chain_.back().trace->locks[chain_.back().wants];
@@ -193,6 +207,30 @@ void add_unordered_gates(const std::vector<std::vector<Footprint>>& alone, Overl
   }
 }
 
+/// The tables in which two sessions each have a statement that writes several keys of unknown
+/// value.
+Tables tables_with_unread_keys(const std::vector<std::vector<Footprint>>& alone) {
+  std::map<std::string, std::set<std::size_t>> writers;
+  for (std::size_t session = 0; session < alone.size(); ++session) {
+    for (const Footprint& step : alone[session]) {
+      Tables once;
+      for (const Lock& lock : step.locks) {
+        if (lock.kind == Lock::Kind::unique_key && lock.id.empty() &&
+            !once.insert(lock.table).second) {
+          writers[lock.table].insert(session);
+        }
+      }
+    }
+  }
+  Tables tables;
+  for (const auto& [table, sessions] : writers) {
+    if (sessions.size() > 1) {
+      tables.insert(table);
+    }
+  }
+  return tables;
+}
+
 }  // namespace
 
 Overlaps find_overlaps(const Sessions& sessions, const std::vector<std::vector<Footprint>>& alone,
@@ -207,6 +245,14 @@ Overlaps find_overlaps(const Sessions& sessions, const std::vector<std::vector<F
     finder.search_from(trace);
   }
   add_unordered_gates(alone, overlaps);
+
+  overlaps.unsearched = tables_with_unread_keys(alone);
+  for (const Lock& lock : overlaps.gates) {
+    if (lock.is_on_new_row()) {
+      overlaps.unsearched.insert(lock.table);
+    }
+  }
+  std::erase_if(overlaps.gates, std::mem_fn(&Lock::is_on_new_row));
 
   std::set<std::pair<LockIdentity, int>> seen;
   std::erase_if(overlaps.gates,

@@ -20,6 +20,8 @@ struct Overlaps {
   std::vector<Lock> gates{};
   /// Steps whose own lock orders, each run alone, make a cycle. A gate must be able to force it.
   std::vector<Action> certain{};
+  /// Where statements may overlap on keys or new rows that no gate can be made for.
+  Tables unsearched{};
   bool gave_up = false;
 };
 

@@ -44,8 +44,11 @@ void Workspace::prepare() {
     rebuild();
     return;
   }
-  if (left->committed) {
-    saved_rows_->restore(stepper_->control(), *relations_, left->written);
+  if (left->committed && !try_saved_rows([&] {
+        saved_rows_->restore(stepper_->control(), *relations_, left->written);
+      })) {
+    rebuild();
+    return;
   }
   if (!sequence_reset_sql_.empty()) {
     stepper_->control().exec_script(sequence_reset_sql_);
@@ -141,9 +144,33 @@ void Workspace::survey() {
   Connection& control = stepper_->control();
   Relations& relations = relations_.emplace(control);
   sequence_reset_sql_ = sequence_reset_sql(control, relations);
-  if (!wal_obstacle_) {
-    saved_rows_ = SavedRows::save(control, relations);
+  if (wal_obstacle_) {
+    return;
   }
+  if (can_restore_rows_) {
+    try_saved_rows([&] { saved_rows_ = SavedRows::save(control, relations); });
+  }
+  // Fresh statistics would change the plans, and so the locks, in the middle of a search.
+  if (control.exec("SHOW autovacuum").value<std::string>() == "on") {
+    for (const auto& [oid, relation] : relations.all()) {
+      if (relation.kind == 'r') {
+        control.exec(fmt::format("ALTER TABLE {} SET (autovacuum_enabled = off)", relation.sql));
+      }
+    }
+  }
+}
+
+/// Putting rows back runs their CHECK constraints, which may fail outside the schema's own session.
+bool Workspace::try_saved_rows(const std::function<void()>& work) {
+  try {
+    work();
+  } catch (const ConnectionLost&) {
+    throw;
+  } catch (const Error&) {
+    stepper_->control().exec_script("ROLLBACK");
+    can_restore_rows_ = false;
+  }
+  return can_restore_rows_;
 }
 
 }  // namespace unknot::tool

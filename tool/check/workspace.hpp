@@ -1,6 +1,7 @@
 // A scratch database in the starting state, with sessions to run transactions in.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -49,12 +50,14 @@ class Workspace {
   void rebuild();
   void connect();
   void survey();
+  bool try_saved_rows(const std::function<void()>& work);
 
   std::string server_;
   std::string template_name_;
   const Spec& spec_;
   std::size_t sessions_;
   bool can_time_deadlocks_ = false;
+  bool can_restore_rows_ = true;
   std::string default_isolation_;
   std::optional<std::string> wal_obstacle_;
 

@@ -5,13 +5,13 @@
 
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
-#include <unistd.h>
 
 #include <unknot/error.hpp>
 
 #include "cli/commands.hpp"
 #include "cli/experiment_server.hpp"
 #include "cli/output.hpp"
+#include "cli/progress.hpp"
 #include "report/check_report.hpp"
 #include "spec/write_spec.hpp"
 #include "system/files.hpp"
@@ -19,24 +19,13 @@
 namespace unknot::tool {
 namespace {
 
-/// Silent for a short search. On a terminal it keeps to one line.
-class SearchProgress {
- public:
-  void operator()(std::size_t orders) {
-    const auto now = std::chrono::steady_clock::now();
-    if (now >= next_) {
-      next_ = now + std::chrono::seconds{on_terminal_ ? 1 : 5};
-      std::cerr << fmt::format("Searching: {} orders run in {} s", orders,
-                               (now - start_) / std::chrono::seconds{1})
-                << (on_terminal_ ? "\x1b[K\r" : "\n");
-    }
-  }
-
- private:
-  bool on_terminal_ = isatty(STDERR_FILENO) != 0;
-  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
-  std::chrono::steady_clock::time_point next_ = start_ + std::chrono::seconds{2};
-};
+CheckOutcome check_with_progress(const CheckInput& input, CheckOptions options) {
+  Progress progress;
+  options.on_progress = [&](std::size_t orders) {
+    progress.show(fmt::format("{} orders run", orders));
+  };
+  return check(input, options);
+}
 
 class CheckCommand : public Command {
  public:
@@ -66,12 +55,11 @@ class CheckCommand : public Command {
     const CheckInput input = load_check_input(files_, schema_files_);
     Output output{common};
     const ExperimentServer server{common, {.settings = {{"autovacuum", "off"}}}};
-    CheckOptions options{.server = server.conninfo(), .on_progress = SearchProgress{}};
+    CheckOptions options{.server = server.conninfo()};
     options.template_name = template_.value_or(options.template_name);
     options.time_limit = timeout_.value_or(options.time_limit);
 
-    const auto [result, reproduction] = check(input, options);
-    std::cerr << (isatty(STDERR_FILENO) != 0 ? "\x1b[K" : "");
+    const auto [result, reproduction] = check_with_progress(input, options);
     if (common.format == "text") {
       output.formatted(check_as_text(result, output.wants_colour()));
     } else if (common.format == "json") {

@@ -30,8 +30,9 @@ struct Usage {
   std::string example;
   std::vector<Flag> flags{};
   std::vector<std::string> formats{"text", "json"};
-  /// If set, receives the words after "--", of which there must be one.
+  /// If set, receives the words after "--", of which there may have to be one.
   std::vector<std::string>* command_to_run = nullptr;
+  bool needs_command = true;
 };
 
 struct CommonFlags {

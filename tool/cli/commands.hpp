@@ -10,6 +10,7 @@ std::shared_ptr<Command> make_check_command();
 std::shared_ptr<Command> make_demo_command();
 std::shared_ptr<Command> make_lock_command();
 std::shared_ptr<Command> make_migrate_command();
+std::shared_ptr<Command> make_record_command();
 std::shared_ptr<Command> make_replay_command();
 std::shared_ptr<Command> make_transfer_command();
 

@@ -10,6 +10,7 @@ int main(int argc, char** argv) {
                             make_demo_command(),
                             make_lock_command(),
                             make_migrate_command(),
+                            make_record_command(),
                             make_replay_command(),
                             make_transfer_command(),
                         }};

@@ -136,7 +136,7 @@ Command* parse(const Program& program, std::span<char*> arguments, CommonFlags& 
     throw UsageError{{.message = fmt::format("{} has no format \"{}\"", usage.name, common.format),
                       .hint = fmt::format("Use one of: {}.", fmt::join(usage.formats, ", "))}};
   }
-  if (usage.command_to_run != nullptr && usage.command_to_run->empty()) {
+  if (usage.command_to_run != nullptr && usage.command_to_run->empty() && usage.needs_command) {
     throw UsageError{{.message = usage.name + " needs a command to run, after --",
                       .hint = "For example: " + usage.example}};
   }

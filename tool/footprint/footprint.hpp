@@ -14,7 +14,7 @@ namespace unknot::tool {
 
 struct Lock {
   using Kind = LockTarget::Kind;
-  /// Stands for every row that the starting state did not have.
+  /// Begins the id of each row that the starting state did not have.
   static constexpr std::string_view new_row = "new";
 
   Kind kind = Kind::table;
@@ -30,11 +30,13 @@ struct Lock {
   std::size_t ordinal = 0;
   std::string address{};
   std::string row{};
+  std::int64_t position = 0;  ///< in the WAL, for a row or a key
 
   [[nodiscard]] auto identity() const { return std::tuple{kind, table, id, index}; }
   [[nodiscard]] detail::Modes modes() const;
   [[nodiscard]] std::string_view mode_name() const;
   [[nodiscard]] bool conflicts_with(const Lock& other) const;
+  [[nodiscard]] bool is_on_new_row() const { return kind == Kind::row && id.starts_with(new_row); }
   /// Whether the WAL tells when it was taken within its statement.
   [[nodiscard]] bool is_ordered() const { return kind == Kind::row || kind == Kind::unique_key; }
 };
@@ -45,6 +47,7 @@ using Tables = std::set<std::string>;
 struct Footprint {
   /// Those that it did not hold before. Rows and keys are in the order in which they were taken.
   std::vector<Lock> locks{};
+  std::vector<LockIdentity> freed{};  ///< table and advisory locks
   Tables read{};
   Tables written{};
   /// Tables in which it could wait for any writer, as an insert does for a rival's unique key.

@@ -16,7 +16,8 @@ constexpr std::string_view relations_sql = R"(
          coalesce(indisexclusion OR indisunique AND (indpred IS NOT NULL OR indexprs IS NOT NULL), false),
          EXISTS (SELECT FROM pg_trigger WHERE tgrelid = c.oid AND tgdeferrable AND NOT tgisinternal),
          ARRAY(SELECT DISTINCT coalesce(nullif(tgconstrrelid, 0), tgrelid) FROM pg_trigger
-               WHERE tgrelid = c.oid AND tgdeferrable AND tgisinternal)
+               WHERE tgrelid = c.oid AND tgdeferrable AND tgisinternal),
+         coalesce((SELECT min(conname::text) FROM pg_constraint WHERE conrelid = c.oid AND contype = 'x'), '')
   FROM pg_class AS c JOIN pg_namespace ON pg_namespace.oid = relnamespace
   LEFT JOIN pg_index ON indexrelid = c.oid
   WHERE c.oid >= 16384 AND relpersistence <> 't')";
@@ -25,9 +26,11 @@ constexpr std::string_view unique_indexes_sql = R"(
   SELECT indrelid, (SELECT relname FROM pg_class WHERE oid = indexrelid),
          ARRAY(SELECT pg_get_indexdef(indexrelid, part, true) FROM generate_series(1, indnkeyatts) part),
          coalesce(pg_get_expr(indpred, indrelid), 'true'),
-         EXISTS (SELECT FROM pg_attribute LEFT JOIN pg_attrdef ON adrelid = attrelid AND adnum = attnum
-                 WHERE attrelid = indrelid AND attnum = ANY (indkey)
-                   AND (attidentity <> '' OR pg_get_expr(adbin, adrelid) LIKE 'nextval(%'))
+         ARRAY(SELECT refobjid FROM pg_attrdef JOIN pg_depend ON objid = pg_attrdef.oid
+               WHERE classid = 'pg_attrdef'::regclass AND adrelid = indrelid AND adnum = ANY (indkey)
+               UNION SELECT objid FROM pg_depend
+               WHERE refclassid = 'pg_class'::regclass AND refobjid = indrelid
+                 AND refobjsubid = ANY (indkey) AND deptype = 'i')
   FROM pg_index WHERE indisunique AND indrelid >= 16384
   ORDER BY indisprimary DESC, indexrelid)";
 
@@ -36,13 +39,18 @@ constexpr std::string_view hidden_upserts_sql = R"(
                  AND (prosrc ILIKE '%conflict%' OR prosqlbody::text LIKE '%ONCONFLICTEXPR%'))
       OR EXISTS (SELECT FROM pg_rewrite WHERE oid >= 16384 AND ev_action::text LIKE '%ONCONFLICTEXPR%'))";
 
+constexpr std::string_view statistics_nodes_sql = R"(
+  SELECT pg_relation_filenode(unnest(ARRAY[oid, reltoastrelid])) FROM pg_class
+  WHERE oid IN ('pg_statistic'::regclass, 'pg_statistic_ext_data'::regclass))";
+
 std::string key_label_sql(const std::vector<std::string>& columns, const std::string& predicate) {
   std::vector<std::string> parts;
   parts.reserve(columns.size());
   for (const std::string& column : columns) {
     parts.push_back(fmt::format(
         "$unknot${0} = $unknot$ || CASE jsonb_typeof(to_jsonb({0})) WHEN 'number' THEN ({0})::text "
-        "ELSE quote_literal(({0})::text) END",
+        "ELSE quote_literal(CASE WHEN pg_typeof({0})::text LIKE '%citext' THEN lower(({0})::text) "
+        "ELSE ({0})::text END) END",
         column));
   }
   return fmt::format("CASE WHEN {} THEN {} END", predicate, fmt::join(parts, " || ' AND ' || "));
@@ -51,8 +59,11 @@ std::string key_label_sql(const std::vector<std::string>& columns, const std::st
 }  // namespace
 
 Relations::Relations(Connection& connection) {
-  const auto results =
-      connection.exec(Batch{}.add(relations_sql).add(unique_indexes_sql).add(hidden_upserts_sql));
+  const auto results = connection.exec(Batch{}
+                                           .add(relations_sql)
+                                           .add(unique_indexes_sql)
+                                           .add(hidden_upserts_sql)
+                                           .add(statistics_nodes_sql));
   for (const Row row : results[0]) {
     const auto oid = row.get<std::uint32_t>(0);
     relations_[oid] = {.oid = oid,
@@ -64,6 +75,7 @@ Relations::Relations(Connection& connection) {
                        .is_unlogged = row.get<bool>(6),
                        .has_unique_index = row.get<bool>(7),
                        .has_subtle_index = row.get<bool>(8),
+                       .exclusion_constraint = row.get<std::string>(11),
                        .has_deferred_trigger = row.get<bool>(9),
                        .deferred_partners = row.get<std::vector<std::uint32_t>>(10),
                        .indexes = {}};
@@ -79,11 +91,14 @@ Relations::Relations(Connection& connection) {
     }
   }
   for (const Row row : results[1]) {
-    const auto [table, name, columns, predicate, uses_sequence] =
-        row.as<std::uint32_t, std::string, std::vector<std::string>, std::string, bool>();
-    unique_indexes_[table].push_back({name, key_label_sql(columns, predicate), uses_sequence});
+    const auto [table, name, columns, predicate, sequences] =
+        row.as<std::uint32_t, std::string, std::vector<std::string>, std::string,
+               std::vector<std::uint32_t>>();
+    unique_indexes_[table].push_back({name, key_label_sql(columns, predicate), columns, sequences});
   }
   hides_upserts_ = results[2].value<bool>();
+  const auto nodes = results[3].column<std::uint32_t>();
+  statistics_nodes_ = {nodes.begin(), nodes.end()};
 }
 
 std::vector<const Relation*> Relations::refresh_file_nodes(Connection& connection) {

@@ -22,6 +22,7 @@ struct Relation {
   bool has_unique_index = false;
   /// A partial or expression index, or an exclusion constraint: the WAL flags no change of its key.
   bool has_subtle_index = false;
+  std::string exclusion_constraint;
   bool has_deferred_trigger = false;
   /// The tables that its deferrable constraints look at during COMMIT.
   std::vector<std::uint32_t> deferred_partners;
@@ -35,7 +36,8 @@ struct UniqueIndex {
   /// An expression that gives "id = 1 AND sku = 'x'", which is also a condition. NULL for a row
   /// that is not in the index.
   std::string label_sql;
-  bool uses_sequence = false;
+  std::vector<std::string> columns;
+  std::vector<std::uint32_t> sequences;  ///< that its columns draw their defaults from
 };
 
 class Relations {
@@ -50,6 +52,10 @@ class Relations {
   [[nodiscard]] const Relation* by_name(const std::string& name) const;
   [[nodiscard]] const std::map<std::uint32_t, Relation>& all() const { return relations_; }
 
+  [[nodiscard]] bool holds_statistics(std::uint32_t file_node) const {
+    return statistics_nodes_.contains(file_node);
+  }
+
   /// The primary key first.
   [[nodiscard]] const std::vector<UniqueIndex>& unique_indexes(std::uint32_t table) const;
   /// Whether a function or a rule has ON CONFLICT, which can wait and leave no trace.
@@ -60,6 +66,7 @@ class Relations {
   std::map<std::uint32_t, std::uint32_t> oids_by_file_node_;
   std::map<std::string, std::uint32_t> oids_by_name_;
   std::map<std::uint32_t, std::vector<UniqueIndex>> unique_indexes_;
+  std::set<std::uint32_t> statistics_nodes_;
   bool hides_upserts_ = false;
 };
 

@@ -2,14 +2,17 @@
 
 #include <algorithm>
 
+#include <fmt/core.h>
+
 namespace unknot::tool {
 
 void RowTracker::catch_up(Connection& connection) {
   for (const HeapChange& change : read_wal(connection, position_)) {
     const auto window = std::ranges::upper_bound(windows_, change.position, {}, &Window::end);
     const Relation* table = relations_.by_file_node(change.file_node);
-    if (table != nullptr && table->kind == 't') {
-      continue;  // a long value's pieces belong to a row that is locked anyway
+    // A long value's pieces belong to a row that is locked anyway, and statistics are autovacuum's.
+    if (table != nullptr ? table->kind == 't' : relations_.holds_statistics(change.file_node)) {
+      continue;
     }
     saw_catalog_change_ = saw_catalog_change_ || table == nullptr;
     if (window == windows_.end()) {
@@ -20,7 +23,7 @@ void RowTracker::catch_up(Connection& connection) {
     Footprint* step = window->steps.at(session);
     step = step != nullptr ? step : window->steps.at(window->likeliest);
     if (table != nullptr) {
-      apply(change, *table, *step);
+      apply(change, *table, session, *step);
     } else {
       step->opaque = true;
     }
@@ -32,7 +35,16 @@ std::string RowTracker::origin(const std::string& table, const std::string& addr
   return moved != origins_.end() ? moved->second : address;
 }
 
-void RowTracker::apply(const HeapChange& change, const Relation& table, Footprint& step) {
+std::string RowTracker::latest(const std::string& table, std::string address) const {
+  for (auto next = successors_.find({table, address}); next != successors_.end();
+       next = successors_.find({table, address})) {
+    address = next->second;
+  }
+  return address;
+}
+
+void RowTracker::apply(const HeapChange& change, const Relation& table, std::size_t session,
+                       Footprint& step) {
   using Kind = HeapChange::Kind;
   if (change.kind != Kind::lock) {
     step.written.insert(table.name);
@@ -41,19 +53,25 @@ void RowTracker::apply(const HeapChange& change, const Relation& table, Footprin
   const bool changes_key = change.kind == Kind::update && !change.is_hot &&
                            (change.mode == RowLock::update || table.has_subtle_index);
 
+  if (inserts || change.kind == Kind::update) {
+    successors_.erase({table.name, change.new_address.text()});
+  }
   if (inserts) {
-    origins_[{table.name, change.address}] = Lock::new_row;
+    origins_[{table.name, change.address.text()}] =
+        fmt::format("{} {} {}", Lock::new_row, session, rows_made_[session]++);
   } else {
     const Lock lock{.kind = Lock::Kind::row,
                     .table = table.name,
-                    .id = origin(table.name, change.address),
+                    .id = origin(table.name, change.address.text()),
                     .mode = static_cast<int>(change.mode),
-                    .mode_is_ceiling = change.mode_is_ceiling};
+                    .mode_is_ceiling = change.mode_is_ceiling,
+                    .position = change.position};
     if (change.kind == Kind::update) {
-      origins_[{table.name, change.new_address}] = lock.id;
+      origins_[{table.name, change.new_address.text()}] = lock.id;
+      successors_[{table.name, change.address.text()}] = change.new_address.text();
     }
     detail::Modes& held = held_by_xid_[{change.xid, lock.identity()}];
-    if (!held.covers(lock.modes()) || lock.id == Lock::new_row) {
+    if (!held.covers(lock.modes())) {
       step.locks.push_back(lock);
     }
     held = lock.mode_is_ceiling ? held : held | lock.modes();
@@ -61,10 +79,12 @@ void RowTracker::apply(const HeapChange& change, const Relation& table, Footprin
 
   if ((inserts || changes_key) && table.has_unique_index) {
     step.keyed.insert(table.name);
-    step.locks.push_back({.kind = Lock::Kind::unique_key,
-                          .table = table.name,
-                          .ordinal = rows_inserted_[&step]++,
-                          .address = change.new_address});
+    step.locks.push_back(
+        {.kind = Lock::Kind::unique_key,
+         .table = table.name,
+         .ordinal = rows_inserted_[&step]++,
+         .address = change.kind == Kind::bulk_insert ? "" : change.new_address.text(),
+         .position = change.position});
   }
 }
 

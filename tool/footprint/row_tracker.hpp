@@ -30,18 +30,22 @@ class RowTracker {
   /// Reads the WAL up to now, into the windows' footprints.
   void catch_up(Connection& connection);
 
-  /// The address that the row now at `address` had in the starting state, or Lock::new_row.
+  /// The address that the row now at `address` had in the starting state, or "new SESSION NUMBER".
   [[nodiscard]] std::string origin(const std::string& table, const std::string& address) const;
+  /// Where the row that was at `address` is now.
+  [[nodiscard]] std::string latest(const std::string& table, std::string address) const;
   [[nodiscard]] bool saw_catalog_change() const { return saw_catalog_change_; }
 
  private:
-  void apply(const HeapChange& change, const Relation& table, Footprint& step);
+  void apply(const HeapChange& change, const Relation& table, std::size_t session, Footprint& step);
 
   const Relations& relations_;
   std::int64_t position_;
   std::vector<Window> windows_;
   std::map<std::uint32_t, std::size_t> sessions_by_xid_;
   std::map<std::pair<std::string, std::string>, std::string> origins_;
+  std::map<std::pair<std::string, std::string>, std::string> successors_;
+  std::map<std::size_t, std::size_t> rows_made_;
   std::map<std::pair<std::uint32_t, LockIdentity>, detail::Modes> held_by_xid_;
   std::map<const Footprint*, std::size_t> rows_inserted_;
   bool saw_catalog_change_ = false;

@@ -17,7 +17,6 @@ struct ProcessLocks {
   /// The row that it is queueing for, by its current address.
   std::optional<Lock> queued_row{};
   bool awaits_transaction = false;
-  bool uses_sequence = false;
   std::vector<std::uint32_t> xids{};  ///< its own, with those of its open savepoints
 };
 
@@ -25,6 +24,10 @@ struct ServerLocks {
   std::vector<ProcessLocks> processes;  ///< in the order of the pids given
   std::int64_t wal_position = 0;
 };
+
+/// These read the columns of pg_locks.
+TableLock table_mode_named(std::string_view name);
+Lock advisory_lock_in(const Row& row, TableLock mode);
 
 ServerLocks read_server_locks(Connection& connection, const Relations& relations,
                               const std::vector<int>& pids);

@@ -1,5 +1,7 @@
 #include "footprint/session_probe.hpp"
 
+#include <algorithm>
+
 #include <fmt/format.h>
 
 #include "access.hpp"
@@ -11,23 +13,33 @@ Result probe_query(SteppedSession& session, const std::string& sql) {
   return detail::Access::result(session.run(sql).back(), {});
 }
 
-using KeysByAddress = std::multimap<std::pair<std::string, std::string>, Lock>;
+/// Has an entry for each row that was found.
+using KeysByAddress = std::map<std::pair<std::string, std::string>, std::vector<Lock>>;
 
-void read_keys_of(SteppedSession& session, const Relation& table, const UniqueIndex& index,
+void read_keys_of(SteppedSession& session, const Relation& table,
+                  const std::vector<UniqueIndex>& indexes,
                   const std::vector<std::string>& addresses, KeysByAddress& keys) {
-  const std::string sql = fmt::format(
-      "SELECT ctid, {}, unknot_row::text FROM ONLY {} AS unknot_row WHERE ctid = ANY "
-      "('{{\"{}\"}}')",
-      index.label_sql, table.sql, fmt::join(addresses, "\",\""));
+  std::string columns = "ctid, unknot_row::text";
+  for (const UniqueIndex& index : indexes) {
+    columns += ", " + index.label_sql;
+  }
+  const std::string sql =
+      fmt::format(R"(SELECT {} FROM ONLY {} AS unknot_row WHERE ctid = ANY ('{{"{}"}}'))", columns,
+                  table.sql, fmt::join(addresses, R"(",")"));
   for (const Row row : probe_query(session, sql)) {
-    const auto [address, label, text] =
-        row.as<std::string, std::optional<std::string>, std::string>();
-    if (label) {
-      keys.emplace(std::pair{table.name, address}, Lock{.kind = Lock::Kind::unique_key,
-                                                        .table = table.name,
-                                                        .id = *label,
-                                                        .index = index.name,
-                                                        .row = text});
+    std::vector<Lock>& found = keys[{table.name, row.get<std::string>(0)}];
+    const Lock unread{.kind = Lock::Kind::unique_key,
+                      .table = table.name,
+                      .index = table.exclusion_constraint,
+                      .row = row.get<std::string>(1)};
+    for (std::size_t index = 0; index < indexes.size(); ++index) {
+      if (const auto label = row.get<std::optional<std::string>>(index + 2)) {
+        found.emplace_back(unread).id = *label;
+        found.back().index = indexes[index].name;
+      }
+    }
+    if (!table.exclusion_constraint.empty()) {
+      found.push_back(unread);
     }
   }
 }
@@ -58,7 +70,7 @@ std::map<std::string, std::int64_t> read_table_activity(SteppedSession& session,
   return activity;
 }
 
-void read_inserted_keys(SteppedSession& session, const Relations& relations, bool uses_sequence,
+void read_inserted_keys(SteppedSession& session, const Relations& relations, const Tables& used,
                         Footprint& step) {
   std::map<std::string, std::vector<std::string>> addresses;
   for (const Lock& lock : step.locks) {
@@ -69,22 +81,22 @@ void read_inserted_keys(SteppedSession& session, const Relations& relations, boo
   KeysByAddress keys;
   for (const auto& [name, of_table] : addresses) {
     const Relation& table = *relations.by_name(name);
-    for (const UniqueIndex& index : relations.unique_indexes(table.oid)) {
-      if (!index.uses_sequence || !uses_sequence) {
-        read_keys_of(session, table, index, of_table, keys);
-      }
-    }
+    std::vector<UniqueIndex> indexes = relations.unique_indexes(table.oid);
+    std::erase_if(indexes, [&](const UniqueIndex& index) {
+      return std::ranges::any_of(index.sequences, [&](std::uint32_t oid) {
+        const Relation* sequence = relations.by_oid(oid);
+        return sequence != nullptr && sequence->kind == 'S' && used.contains(sequence->name);
+      });
+    });
+    read_keys_of(session, table, indexes, of_table, keys);
   }
 
   std::vector<Lock> locks;
   for (const Lock& lock : step.locks) {
-    auto [key, end] = keys.equal_range({lock.table, lock.address});
-    if (key == end) {
-      locks.push_back(lock);
-    }
-    for (; key != end; ++key) {
-      locks.push_back(key->second);
-      locks.back().ordinal = lock.ordinal;
+    const auto found = keys.find({lock.table, lock.address});
+    for (const Lock& key : found != keys.end() ? found->second : std::vector{lock}) {
+      locks.emplace_back(key).ordinal = lock.ordinal;
+      locks.back().position = lock.position;
     }
   }
   step.locks = std::move(locks);

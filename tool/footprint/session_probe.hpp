@@ -16,9 +16,10 @@ std::map<std::string, std::int64_t> read_table_activity(SteppedSession& session,
                                                         const Relations& relations,
                                                         const Tables& tables);
 
-/// Fills in the values of the step's unique keys, one lock for each index. Keys drawn from a
-/// sequence are left out, since no two transactions ever draw the same.
-void read_inserted_keys(SteppedSession& session, const Relations& relations, bool uses_sequence,
+/// Fills in the values of the step's unique keys, one lock for each index. Keys drawn from one of
+/// `used` sequences are left out, since no two transactions ever draw the same. A key that cannot
+/// be read or compared keeps an empty id.
+void read_inserted_keys(SteppedSession& session, const Relations& relations, const Tables& used,
                         Footprint& step);
 
 }  // namespace unknot::tool

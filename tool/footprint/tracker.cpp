@@ -98,9 +98,8 @@ void Tracker::observe(std::size_t starter) {
     widen_unseen_rows(tracked);
     SteppedSession& stepped = stepper_.session(session);
     if (options_.reads_keys && PQtransactionStatus(stepped.raw()) != PQTRANS_INERROR &&
-        tracked.ended && !tracked.steps.back().opaque) {
-      read_inserted_keys(stepped, relations_, now.processes[session].uses_sequence,
-                         tracked.steps.back());
+        tracked.ended && !(tracked.steps.back().opaque && rows_.saw_catalog_change())) {
+      add_keys(session);
     }
     tracked.acted = !std::exchange(tracked.ended, false);
   }
@@ -146,9 +145,26 @@ void Tracker::add_new_locks(Tracked& tracked, const ProcessLocks& process) {
   for (const auto& [identity, modes] : tracked.held) {
     const auto still = held.find(identity);
     const int kept = still != held.end() ? still->second.members : 0;
-    step.releases = step.releases || (modes.members & ~kept) != 0;
+    if ((modes.members & ~kept) != 0) {
+      step.releases = true;
+      step.freed.push_back(identity);
+    }
   }
   tracked.held = std::move(held);
+}
+
+void Tracker::add_keys(std::size_t session) {
+  Tracked& tracked = sessions_[session];
+  Tables used;
+  for (const Footprint& step : tracked.steps) {
+    for (const Lock& lock : step.locks) {
+      used.insert(lock.table);
+    }
+  }
+  for (Lock& lock : tracked.steps.back().locks) {
+    lock.address = rows_.latest(lock.table, lock.address);
+  }
+  read_inserted_keys(stepper_.session(session), relations_, used, tracked.steps.back());
 }
 
 void Tracker::add_reads(std::size_t session) {

@@ -54,6 +54,7 @@ class Tracker {
   };
 
   void add_new_locks(Tracked& tracked, const ProcessLocks& process);
+  void add_keys(std::size_t session);
   void add_reads(std::size_t session);
   void add_commit_checks(Tracked& tracked);
   void widen_unseen_rows(Tracked& tracked);

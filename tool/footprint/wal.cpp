@@ -17,8 +17,8 @@ constexpr std::string_view flush_wal_sql = R"(
 constexpr std::string_view wal_records_sql = R"(
   SELECT (start_lsn - '0/0')::bigint, xid::text::bigint, record_type, description, block_ref
   FROM unknot_probe.pg_get_wal_records_info('0/0'::pg_lsn + $1::numeric, '0/0'::pg_lsn + $2::numeric)
-  WHERE resource_manager IN ('Heap', 'Heap2') AND block_ref LIKE (
-    SELECT '%/' || oid || '/%' FROM pg_catalog.pg_database WHERE datname = current_database()))";
+  WHERE resource_manager IN ('Heap', 'Heap2') AND ($3 OR block_ref LIKE (
+    SELECT '%/' || oid || '/%' FROM pg_catalog.pg_database WHERE datname = current_database())))";
 
 /// The numbers that follow each occurrence of `label`.
 std::vector<std::uint32_t> numbers_after(std::string_view text, std::string_view label) {
@@ -48,6 +48,10 @@ RowLock locked_mode(std::string_view flags) {
 
 }  // namespace
 
+std::string TupleAddress::text() const {
+  return fmt::format("({},{})", page, item);
+}
+
 std::optional<HeapChange> parse_heap_record(std::string_view type, std::string_view description,
                                             std::string_view block_references) {
   using Kind = HeapChange::Kind;
@@ -74,10 +78,11 @@ std::optional<HeapChange> parse_heap_record(std::string_view type, std::string_v
     throw Error{{.message = fmt::format("this server's WAL records are in an unknown form: {} {}",
                                         type, description)}};
   }
+  change.database = path[0];
   change.file_node = path[1];
   if (change.kind != Kind::bulk_insert) {
-    change.address = fmt::format("({},{})", pages.back(), items.front());
-    change.new_address = fmt::format("({},{})", pages.front(), items.back());
+    change.address = {pages.back(), items.front()};
+    change.new_address = {pages.front(), items.back()};
   }
   change.mode = change.kind == Kind::erase ? RowLock::update : locked_mode(description);
   if (change.kind == Kind::update) {
@@ -107,10 +112,11 @@ std::optional<std::string> enable_wal_reading(Connection& connection) {
   }
 }
 
-std::vector<HeapChange> read_wal(Connection& connection, std::int64_t& position) {
+std::vector<HeapChange> read_wal(Connection& connection, std::int64_t& position, WalScope scope) {
   const auto end = connection.exec(flush_wal_sql).row().get<std::int64_t>(0);
   std::vector<HeapChange> changes;
-  for (const Row row : connection.exec(wal_records_sql, std::exchange(position, end), end)) {
+  for (const Row row : connection.exec(wal_records_sql, std::exchange(position, end), end,
+                                       scope == WalScope::every_database)) {
     const auto [start, xid, type, description, blocks] =
         row.as<std::int64_t, std::uint32_t, std::string, std::optional<std::string>, std::string>();
     if (auto change = parse_heap_record(type, description.value_or(""), blocks)) {

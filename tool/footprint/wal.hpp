@@ -12,15 +12,25 @@
 
 namespace unknot::tool {
 
+struct TupleAddress {
+  std::uint32_t page = 0;
+  std::uint32_t item = 0;  ///< from 1
+
+  /// "(page,item)"
+  [[nodiscard]] std::string text() const;
+  [[nodiscard]] std::uint64_t number() const { return (std::uint64_t{page} << 16U) | item; }
+};
+
 struct HeapChange {
   enum class Kind { lock, update, erase, insert, bulk_insert };
 
   Kind kind = Kind::lock;
   std::int64_t position = 0;  ///< in the WAL
   std::uint32_t xid = 0;
+  std::uint32_t database = 0;
   std::uint32_t file_node = 0;
-  std::string address{};      ///< of the tuple, as "(page,item)"
-  std::string new_address{};  ///< after an update
+  TupleAddress address{};
+  TupleAddress new_address{};  ///< after an update
   RowLock mode = RowLock::update;
   bool mode_is_ceiling = false;
   bool is_hot = false;  ///< an update that changed no indexed column
@@ -36,7 +46,10 @@ std::optional<std::string> enable_wal_reading(Connection& connection);
 inline constexpr std::string_view wal_position_sql =
     "SELECT (pg_catalog.pg_current_wal_insert_lsn() - '0/0')::bigint";
 
-/// This database's changes from `position` until now, to which `position` is then moved.
-std::vector<HeapChange> read_wal(Connection& connection, std::int64_t& position);
+enum class WalScope { this_database, every_database };
+
+/// The changes from `position` until now, to which `position` is then moved.
+std::vector<HeapChange> read_wal(Connection& connection, std::int64_t& position,
+                                 WalScope scope = WalScope::this_database);
 
 }  // namespace unknot::tool

@@ -8,6 +8,7 @@
 #include "order/modes.hpp"
 #include "report/wording.hpp"
 #include "sql/tokens.hpp"
+#include "values/names.hpp"
 
 namespace unknot::tool {
 namespace {
@@ -22,9 +23,19 @@ TableLock table_lock_named(std::string_view name) {
   return mode;
 }
 
+std::string table_as_sql(const std::string& table) {
+  if (const std::size_t dot = table.find('.'); dot != std::string::npos) {
+    return table_as_sql(table.substr(0, dot)) + '.' + table_as_sql(table.substr(dot + 1));
+  }
+  const std::vector<SqlToken> tokens = scan_sql(table).tokens;
+  const bool is_plain = tokens.size() == 1 && tokens[0].kind == SqlToken::Kind::word &&
+                        !tokens[0].is_reserved && tokens[0].word() == table;
+  return is_plain ? table : detail::quote_identifier(table);
+}
+
 std::string row_lock_sql(const LockTarget& row, std::string_view mode) {
-  return fmt::format("SELECT FROM {} WHERE {} {};", row.table, row.key.empty() ? "..." : row.key,
-                     mode);
+  return fmt::format("SELECT FROM {} WHERE {} {};", table_as_sql(row.table),
+                     row.key.empty() ? "..." : row.key, mode);
 }
 
 std::string strong_lock_sql(const LockUse& held, const LockUse& wanted) {
@@ -33,7 +44,7 @@ std::string strong_lock_sql(const LockUse& held, const LockUse& wanted) {
     const TableLock both =
         detail::covering(table_lock_named(held.mode), table_lock_named(wanted.mode));
     const bool excludes_itself = detail::modes_of(both).conflicts_with(detail::modes_of(both));
-    return fmt::format("LOCK TABLE {} IN {} MODE;", target.table,
+    return fmt::format("LOCK TABLE {} IN {} MODE;", table_as_sql(target.table),
                        detail::mode_name(excludes_itself ? both : TableLock::share_row_exclusive));
   }
   if (target.kind == TargetKind::advisory) {
@@ -141,7 +152,8 @@ class Adviser {
                       "them in key order, with a condition like this:",
                       steps_of(uses_)),
           fmt::format("WHERE {0} IN (SELECT {1} FROM {2} WHERE ... ORDER BY {1} FOR NO KEY UPDATE)",
-                      key_columns(true), key_columns(false), uses_.front().target.table));
+                      key_columns(true), key_columns(false),
+                      table_as_sql(uses_.front().target.table)));
     }
     return has(TargetKind::row);
   }
@@ -173,7 +185,7 @@ class Adviser {
       say("These transactions lock the same rows in different orders. Have each one lock all its "
           "rows first, in key order:",
           fmt::format("SELECT FROM {} WHERE {} IN (...) ORDER BY {} FOR NO KEY UPDATE;",
-                      *tables.begin(), key_columns(true), key_columns(false)));
+                      table_as_sql(*tables.begin()), key_columns(true), key_columns(false)));
     } else if (tables.size() == 1 && all_are(TargetKind::unique_key)) {
       say(fmt::format(
           "Write the keys of {} in sorted order in every transaction. If they are not known "

@@ -16,10 +16,6 @@ const char* json_name(Enumeration value, Names... names) {
   return std::array{names...}.at(static_cast<std::size_t>(value));
 }
 
-Json text_or_null(const std::string& text) {
-  return text.empty() ? Json{} : Json(text);
-}
-
 Json lock_as_json(const DeadlockCase& found, const LockUse& use) {
   return {{"kind", json_name(use.target.kind, "row", "unique_key", "table", "advisory")},
           {"table", text_or_null(use.target.table)},
@@ -32,6 +28,10 @@ Json lock_as_json(const DeadlockCase& found, const LockUse& use) {
 }
 
 }  // namespace
+
+Json text_or_null(const std::string& text) {
+  return text.empty() ? Json{} : Json(text);
+}
 
 Json deadlock_as_json(const DeadlockCase& found) {
   const auto name_of = [&](std::size_t session) { return found.sessions.at(session).name; };

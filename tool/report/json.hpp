@@ -6,6 +6,7 @@
 
 namespace unknot::tool {
 
+nlohmann::ordered_json text_or_null(const std::string& text);
 nlohmann::ordered_json deadlock_as_json(const DeadlockCase& found);
 
 }  // namespace unknot::tool

@@ -43,7 +43,7 @@ std::string target_in_words(const LockTarget& target) {
     case LockTarget::Kind::row:
       return (target.key.empty() ? "a row" : "row " + target.key) + table;
     case LockTarget::Kind::unique_key:
-      return (target.key.empty() ? "a unique key" : "unique key " + target.key) + table;
+      return (target.key.empty() ? "a key" : "unique key " + target.key) + table;
     case LockTarget::Kind::table:
       return "table " + target.table;
     default:
@@ -70,8 +70,8 @@ std::string cause_in_words(const LockUse& use) {
     case LockCause::Kind::trigger:
       return fmt::format("hidden in trigger{}", name);
     case LockCause::Kind::unique_index:
-      return fmt::format("hidden in unique index{}: a second insert of a key waits for the first",
-                         name);
+      return fmt::format("hidden in {}{}: a second insert of a key waits for the first",
+                         use.target.key.empty() ? "the index" : "unique index", name);
     case LockCause::Kind::indirect:
       return "not named in the statement: reached through a function, a view or a partition";
     default:

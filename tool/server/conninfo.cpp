@@ -1,7 +1,6 @@
 #include "server/conninfo.hpp"
 
 #include <iomanip>
-#include <memory>
 #include <sstream>
 
 #include <libpq-fe.h>
@@ -10,23 +9,50 @@
 
 namespace unknot::tool {
 
-std::string with_settings(const std::string& conninfo, std::map<std::string, std::string> changes) {
-  pg::validate_conninfo(conninfo, {});
-  const std::unique_ptr<PQconninfoOption, decltype(&PQconninfoFree)> options{
-      PQconninfoParse(conninfo.c_str(), nullptr), &PQconninfoFree};
-  if (!options) {
-    changes.emplace("dbname", conninfo);
-  }
-  for (auto* option = options.get(); option != nullptr && option->keyword != nullptr; ++option) {
+namespace {
+
+using ConninfoPairs = std::map<std::string, std::string>;
+
+ConninfoPairs pairs_in(PQconninfoOption* parsed) {
+  ConninfoPairs pairs;
+  for (auto* option = parsed; option != nullptr && option->keyword != nullptr; ++option) {
     if (option->val != nullptr) {
-      changes.emplace(option->keyword, option->val);
+      pairs.emplace(option->keyword, option->val);
     }
   }
-  std::ostringstream pairs;
-  for (const auto& [keyword, value] : changes) {
-    pairs << keyword << '=' << std::quoted(value, '\'') << ' ';
+  PQconninfoFree(parsed);
+  return pairs;
+}
+
+ConninfoPairs pairs_in(const std::string& conninfo) {
+  pg::validate_conninfo(conninfo, {});
+  PQconninfoOption* parsed = PQconninfoParse(conninfo.c_str(), nullptr);
+  return parsed != nullptr ? pairs_in(parsed) : ConninfoPairs{{"dbname", conninfo}};
+}
+
+std::string conninfo_of(const ConninfoPairs& pairs) {
+  std::ostringstream text;
+  for (const auto& [keyword, value] : pairs) {
+    text << keyword << '=' << std::quoted(value, '\'') << ' ';
   }
-  return pairs.str();
+  return text.str();
+}
+
+}  // namespace
+
+std::string with_settings(const std::string& conninfo, ConninfoPairs changes) {
+  changes.merge(pairs_in(conninfo));
+  return conninfo_of(changes);
+}
+
+std::string without_setting(const std::string& conninfo, const std::string& keyword) {
+  ConninfoPairs pairs = pairs_in(conninfo);
+  pairs.erase(keyword);
+  return conninfo_of(pairs);
+}
+
+std::string setting_in_effect(const std::string& conninfo, const std::string& keyword) {
+  return pairs_in(PQconninfo(pg::connect(conninfo, {}).get()))[keyword];
 }
 
 }  // namespace unknot::tool

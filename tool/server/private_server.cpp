@@ -130,7 +130,9 @@ void PrivateServer::write_configuration(const ServerOptions& options) const {
     admitted += fmt::format("starter \"{}\" postgres\n", account_->name);
   }
   write_file(directory_ / "pg_ident.conf", admitted);
-  write_file(directory_ / "pg_hba.conf", "local all all peer map=starter\n");
+  write_file(directory_ / "pg_hba.conf", options.admit_every_role
+                                             ? "local all all trust\n"
+                                             : "local all all peer map=starter\n");
 
   if (account_) {
     const auto hand_over = [&](const fs::path& path) {

@@ -21,6 +21,8 @@ struct ServerOptions {
   std::map<std::string, std::string> settings{};
   /// Whether programs that run as account(), such as a pooler in a test, may connect too.
   bool admit_own_account = false;
+  /// Whether whoever can reach the socket may log in as any role, as an application expects.
+  bool admit_every_role = false;
 };
 
 class PrivateServer {

@@ -93,7 +93,8 @@ SqlScan scan_sql(std::string_view sql) {
               : sql;
       const std::string_view text = upto.substr(static_cast<std::size_t>(tokens[index]->start));
       scan.tokens.push_back(
-          {kind_of(*tokens[index]), text.substr(0, text.find_last_not_of(" \t\n\r\f") + 1)});
+          {kind_of(*tokens[index]), text.substr(0, text.find_last_not_of(" \t\n\r\f") + 1),
+           tokens[index]->keyword_kind >= PG_QUERY__KEYWORD_KIND__TYPE_FUNC_NAME_KEYWORD});
     }
     pg_query__scan_result__free_unpacked(unpacked, nullptr);
   }

@@ -13,6 +13,7 @@ struct SqlToken {
 
   Kind kind;
   std::string_view text;  ///< part of what was scanned
+  bool is_reserved;
 
   /// A keyword or a name as the server reads it: in lower case, unless it is quoted.
   [[nodiscard]] std::string word() const;

@@ -29,6 +29,14 @@ void write_file(const std::filesystem::path& path, std::string_view content) {
   }
 }
 
+void write_private_file(const std::filesystem::path& path, std::string_view content) {
+  std::filesystem::remove(path);
+  if (FileDescriptor{open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600)}.get() < 0) {
+    throw_errno("cannot write " + path.string());
+  }
+  write_file(path, content);
+}
+
 std::filesystem::path make_private_directory(const std::filesystem::path& parent) {
   std::string path = parent / "unknot-XXXXXX";
   if (mkdtemp(path.data()) == nullptr) {

@@ -9,6 +9,8 @@ namespace unknot::tool {
 /// These throw std::system_error, naming the file.
 std::string read_file(const std::filesystem::path& path);
 void write_file(const std::filesystem::path& path, std::string_view content);
+/// For its owner alone, from the first byte.
+void write_private_file(const std::filesystem::path& path, std::string_view content);
 
 /// A new directory under `parent` that only its owner can enter.
 std::filesystem::path make_private_directory(const std::filesystem::path& parent);

@@ -17,15 +17,16 @@
 namespace unknot::tool {
 namespace {
 
-std::vector<std::string> environment_with(const std::map<std::string, std::string>& added) {
+std::vector<std::string> environment_for(const ProcessOptions& options) {
   std::vector<std::string> entries;
   for (char** entry = environ; *entry != nullptr; ++entry) {
     const std::string_view text = *entry;
-    if (!added.contains(std::string{text.substr(0, text.find('='))})) {
+    const std::string name{text.substr(0, text.find('='))};
+    if (!options.environment.contains(name) && !options.unset.contains(name)) {
       entries.emplace_back(text);
     }
   }
-  for (const auto& [name, value] : added) {
+  for (const auto& [name, value] : options.environment) {
     entries.emplace_back(name).append("=").append(value);
   }
   return entries;
@@ -72,7 +73,7 @@ int shell_status(int wait_status) {
 
 Process::Process(const ProcessOptions& options) {
   std::vector<std::string> words = options.command;
-  std::vector<std::string> variables = environment_with(options.environment);
+  std::vector<std::string> variables = environment_for(options);
   const std::vector<char*> argv = pointers_to(words);
   const std::vector<char*> envp = pointers_to(variables);
   Pipe launch_failure;

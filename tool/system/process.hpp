@@ -4,6 +4,7 @@
 #include <chrono>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <system_error>
 #include <vector>
@@ -19,6 +20,7 @@ struct ProcessOptions {
   std::vector<std::string> command;
   /// Added to this process's environment.
   std::map<std::string, std::string> environment{};
+  std::set<std::string> unset{};
   /// Descriptors for the standard streams, or -1 to share this process's.
   int input = -1;
   int output = -1;

@@ -32,6 +32,7 @@ SignalQueue::SignalQueue(std::initializer_list<int> numbers) {
     struct sigaction action{};
     sigaction(number, nullptr, &action);
     if (action.sa_handler != SIG_IGN || number == SIGCHLD) {
+      previous_[number] = action;
       action.sa_sigaction = enqueue_signal;
       action.sa_flags = SA_SIGINFO | SA_RESTART;
       sigaction(number, &action, nullptr);
@@ -40,6 +41,9 @@ SignalQueue::SignalQueue(std::initializer_list<int> numbers) {
 }
 
 SignalQueue::~SignalQueue() {
+  for (const auto& [number, action] : previous_) {
+    sigaction(number, &action, nullptr);
+  }
   queue_writer = -1;
 }
 

@@ -1,7 +1,9 @@
 // Turns signals into events that a loop reads one by one. One at a time per process.
 #pragma once
 
+#include <csignal>
 #include <initializer_list>
+#include <map>
 
 #include "system/file_descriptor.hpp"
 
@@ -27,6 +29,7 @@ class SignalQueue {
 
  private:
   Pipe pipe_;
+  std::map<int, struct sigaction> previous_;
 };
 
 }  // namespace unknot::tool

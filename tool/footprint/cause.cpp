@@ -1,6 +1,7 @@
+#include "footprint/cause.hpp"
+
 #include <algorithm>
 
-#include "check/explain.hpp"
 #include "sql/tokens.hpp"
 
 namespace unknot::tool {
@@ -45,31 +46,30 @@ std::vector<std::uint32_t> tables_changed(const Relations& relations,
 
 }  // namespace
 
-LockCause find_cause(Workspace& workspace, const SpecSession& session,
+LockCause find_cause(Connection& control, const Relations& relations, std::string_view sql,
                      const std::vector<Footprint>& steps, std::size_t action, const Lock& lock) {
   using Cause = LockCause::Kind;
   if (lock.kind == Lock::Kind::unique_key) {
     return {Cause::unique_index, lock.index};
   }
-  const std::vector<std::string> words = sql_words(block_of(session, action).sql);
+  const std::vector<std::string> words = sql_words(sql);
   const auto says = [&](std::string_view word) {
     return std::ranges::any_of(words, [&](const std::string& said) {
       return said == word || (word == "advisory" && said.find("_advisory_") != std::string::npos);
     });
   };
   const bool is_commit = !words.empty() && (words.front() == "commit" || words.front() == "end");
-  const Relation* table = workspace.relations().by_name(lock.table);
+  const Relation* table = relations.by_name(lock.table);
   const std::string name =
       table != nullptr ? lock.table.substr(lock.table.rfind('.') + 1) : "advisory";
   const bool is_unasked_key_share = lock.kind == Lock::Kind::row &&
                                     lock.mode == static_cast<int>(RowLock::key_share) &&
                                     !says("share");
-  if (says(name) && !is_unasked_key_share) {
+  if ((says(name) || says(lock.table)) && !is_unasked_key_share) {
     return {};
   }
 
-  Connection& control = workspace.stepper().control();
-  const auto changed = tables_changed(workspace.relations(), steps, action, is_commit);
+  const auto changed = tables_changed(relations, steps, action, is_commit);
   const bool is_check =
       is_unasked_key_share ||
       (lock.kind == Lock::Kind::table && lock.mode == static_cast<int>(TableLock::row_share));

@@ -1,0 +1,19 @@
+from django.db import models
+
+
+class Account(models.Model):
+    balance: int = models.IntegerField()
+
+
+class Fee(models.Model):
+    account: Account = models.ForeignKey(Account, models.PROTECT, db_constraint=False)
+    amount: int = models.IntegerField()
+
+
+class Product(models.Model):
+    sku: str = models.TextField(primary_key=True)
+    stock: int = models.IntegerField()
+
+
+class Sale(models.Model):
+    product: Product = models.ForeignKey(Product, models.PROTECT)

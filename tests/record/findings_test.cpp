@@ -1,0 +1,193 @@
+#include <fmt/core.h>
+
+#include "record/fixture.hpp"
+#include "spec/parse_spec.hpp"
+#include "support/isolationtester.hpp"
+
+namespace unknot::test {
+namespace {
+
+const std::string both_ways =
+    in_transaction(touch(1) + touch(2)) + in_transaction(touch(2) + touch(1));
+
+/// Each session runs to its end before the next begins.
+std::string as_serial_script(const tool::Spec& spec) {
+  std::string script;
+  for (const tool::SqlBlock& block : spec.setup) {
+    script += block.sql + ";\n";
+  }
+  for (const tool::SpecSession& session : spec.sessions) {
+    script += "\\connect\n" + session.setup.value().sql + ";\n";
+    for (const tool::SpecStep& step : session.steps) {
+      script += step.block.sql + ";\n";
+    }
+  }
+  return script + spec.teardown.value().sql;
+}
+
+TEST_F(Record, ConfirmsTheKnownBugsAndClearsTheirFixes) {
+  Words missed;
+  int cases = 0;
+  for (const auto& file : std::filesystem::directory_iterator{UNKNOT_TEST_DATA "/cases"}) {
+    const std::string name = file.path().filename();
+    if (!name.ends_with(".spec") || (sanitized && !name.starts_with("fk-insert-then"))) {
+      continue;
+    }
+    ++cases;
+    const Words levels = findings_in(as_serial_script(tool::load_spec(file.path())));
+    if (name.ends_with(".fixed.spec")) {
+      EXPECT_EQ(levels, none) << name;
+    } else if (levels != confirmed) {
+      missed.push_back(name);
+    }
+  }
+  EXPECT_EQ(cases, sanitized ? 2 : 40);
+  std::erase(missed,
+             "key-deleted-between-inserts.bug.spec");  // a third commit changes what is locked
+  EXPECT_EQ(missed, none);
+}
+
+TEST_F(Record, GroupsRepeatsAndSavesAPrivateReproduction) {
+  create_accounts();
+  std::string script = "SET application_name = till;\n";
+  for (int repeat = 0; repeat < 200; ++repeat) {
+    script += both_ways;
+  }
+  script += in_transaction(
+      "UPDATE accounts SET balance = 1 WHERE id = 1 /*route='%2Fpay',action='new'*/;" + touch(2));
+  const std::filesystem::path saved = directory.path() / "saved";
+  ASSERT_EQ(findings_in(script, {"--save", saved, "--ignore", "tag:route=/p*"}), confirmed);
+  const auto& finding = report["findings"][0];
+  EXPECT_EQ(finding["transactions"][0]["application_name"], "till");
+  EXPECT_EQ(finding["transactions"][0]["runs"], 400);
+  EXPECT_EQ(report["coverage"]["ignored"], 1);
+  const std::string path = finding["saved_as"];
+  EXPECT_EQ(std::filesystem::status(path).permissions(),
+            std::filesystem::perms::owner_read | std::filesystem::perms::owner_write);
+  EXPECT_TRUE(contains(run_isolationtester(path).output, "deadlock detected"));
+}
+
+TEST_F(Record, FindsARingOfFour) {
+  std::string script;
+  for (int table = 0; table < 4; ++table) {
+    admin.exec(fmt::format("CREATE TABLE t{} AS SELECT 1 AS n", table));
+    script += in_transaction(fmt::format(
+        "UPDATE t{} SET n = 2 /*job='ring'*/; UPDATE t{} SET n = 2;", table, (table + 1) % 4));
+  }
+  ASSERT_EQ(findings_in(script), confirmed);
+  EXPECT_EQ(report["findings"][0]["deadlock"]["cycle"].size(), 4);
+  EXPECT_EQ(report["findings"][0]["transactions"][0]["tags"]["job"], "ring");
+}
+
+TEST_F(Record, KnowsWhatRulesACycleOut) {
+  create_accounts();
+  const std::string forward = in_transaction(touch(1) + touch(2));
+  const std::string guard = "SELECT pg_advisory_xact_lock(7);";
+  const Words harmless{
+      in_transaction(guard + touch(1) + touch(2)) + in_transaction(guard + touch(2) + touch(1)),
+      "SELECT pg_advisory_lock(7);" + both_ways + "SELECT pg_advisory_unlock(7);",
+      forward + in_transaction("SAVEPOINT s;" + touch(2) + "ROLLBACK TO s;" + touch(1)),
+      forward + in_transaction(touch(2) + "SELECT FROM accounts WHERE id = 1 FOR UPDATE NOWAIT;"),
+      forward + in_transaction(touch(2) + "SELECT FROM accounts WHERE id = 1 FOR KEY SHARE;"),
+      forward + in_transaction(touch(2) + touch(3))};
+  for (const std::string& script : harmless) {
+    // With no time to replay, a wrong proposal would stay in the report.
+    EXPECT_EQ(findings_in(script, {"--timeout", "0s"}), none) << script;
+  }
+}
+
+TEST_F(Record, SessionLocksSpanTransactions) {
+  create_accounts();
+  const std::string script = "SELECT pg_advisory_lock(7);" + touch(1) +
+                             "SELECT pg_advisory_unlock(7);" +
+                             in_transaction(touch(1) + "SELECT pg_advisory_xact_lock(7);");
+  EXPECT_EQ(findings_in(script), confirmed);
+}
+
+TEST_F(Record, SaysWhyItCouldNotConfirm) {
+  create_accounts(4);
+  EXPECT_EQ(record({"--timeout", "0s"}, psql(both_ways)).status, 1);
+  EXPECT_EQ(findings(), Words{"predicted"});
+  EXPECT_TRUE(contains(report["findings"][0]["basis"].get<std::string>(), "time ran out"));
+
+  admin.exec("CLUSTER accounts USING accounts_pkey");
+  const std::string apart =
+      in_transaction(touch(1) + touch(2)) + in_transaction(touch(4) + touch(3));
+  EXPECT_EQ(record({"--timeout", "0s"}, psql(apart)).status, 0);
+  EXPECT_EQ(findings(), Words{"possible"});
+  EXPECT_EQ(findings_in(apart), confirmed);
+}
+
+TEST_F(Record, SeesInsideOneStringOfSeveralTransactions) {
+  create_accounts();
+  record({}, {shared_server().binaries() / "psql", "-qXc", both_ways});
+  EXPECT_EQ(findings(), confirmed);
+}
+
+TEST_F(Record, TakesSavepointsForTransactionsWhenAsked) {
+  const auto test = [](int first, int second) {
+    return "BEGIN; INSERT INTO accounts VALUES (11, 0), (12, 0); SAVEPOINT s;" + touch(first) +
+           touch(second) + "RELEASE s; ROLLBACK;";
+  };
+  create_accounts();
+  EXPECT_EQ(findings_in(test(11, 12) + test(12, 11)), none);
+  EXPECT_EQ(findings_in(test(11, 12) + test(12, 11), {"--savepoints"}), confirmed);
+}
+
+TEST_F(Record, ListsCleanUpApart) {
+  create_accounts();
+  admin.exec("CREATE TABLE notes AS SELECT 1 AS n");
+  EXPECT_EQ(record({}, psql(in_transaction(touch(1) + "UPDATE notes SET n = 2;") +
+                            "TRUNCATE notes, accounts;"))
+                .status,
+            0);
+  EXPECT_EQ(findings(), none);
+  EXPECT_EQ(report["scaffolding"].size(), 1);
+}
+
+TEST_F(Record, ABaselineAcceptsKnownFindings) {
+  create_accounts();
+  const std::string path = directory.path() / "baseline";
+  EXPECT_EQ(record({"--write-baseline", path}, psql(both_ways)).status, 0);
+  const std::string saved =
+      directory.write("crlf", "\xEF\xBB\xBF\r\n" + tool::read_file(path) + "\r\n");
+  const std::string other_rows =
+      in_transaction(touch(3) + touch(2)) + in_transaction(touch(2) + touch(3));
+  EXPECT_EQ(record({"--baseline", saved}, psql(other_rows)).status, 0);
+  EXPECT_EQ(report["findings"][0]["accepted"], true);
+  EXPECT_EQ(record({"--fail-on", "never"}, psql(both_ways)).status, 0);
+  EXPECT_TRUE(
+      contains(record({"--baseline", directory.write("bad", "\noops")}, {"true"}).errors, "bad:2"));
+}
+
+TEST_F(Record, WritesAndChecksALockOrder) {
+  create_accounts();
+  admin.exec(R"(CREATE TABLE "Z # z" AS SELECT 1 AS n)");
+  const std::string note = R"(UPDATE "Z # z" SET n = 2;)";
+  const std::string path = directory.path() / "order";
+  EXPECT_EQ(record({"--write-order", path}, psql(in_transaction(touch(1) + note))).status, 0);
+  EXPECT_EQ(record({"--order", path}, psql(in_transaction(touch(1) + note))).status, 0);
+  EXPECT_EQ(record({"--order", path}, psql(in_transaction(note + touch(1)))).status, 1);
+  EXPECT_EQ(report["order_violations"][0]["taken"], "table accounts");
+  const std::string tangled = in_transaction(note + touch(1)) + in_transaction(touch(1) + note);
+  EXPECT_TRUE(
+      contains(record({"--write-order", path}, psql(tangled)).errors, "no lock order fits"));
+}
+
+TEST_F(Record, NeverPassesARunThatItDidNotSee) {
+  EXPECT_EQ(record({}, {"true"}).status, 2);
+  EXPECT_EQ(record({}, {"sh", "-c", "exit 7"}).status, 7);
+  record({}, psql("CREATE UNLOGGED TABLE scratch AS SELECT 1 AS n;" +
+                  in_transaction("UPDATE scratch SET n = 2;")));
+  EXPECT_TRUE(contains(report["gaps"].dump(), "unlogged table scratch"));
+
+  admin.exec("CREATE ROLE intern CREATEDB");
+  const Finished refused =
+      run_unknot({"record", "-d", conninfo + " options='-c role=intern'", "--", "echo", "started"});
+  EXPECT_EQ(refused.status, 2);
+  EXPECT_TRUE(contains(refused.errors, "superuser"));
+  EXPECT_EQ(refused.output, "");
+}
+
+}  // namespace
+}  // namespace unknot::test

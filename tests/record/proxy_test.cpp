@@ -1,0 +1,196 @@
+#include <csignal>
+#include <random>
+
+#include <libpq-fe.h>
+
+#include "pg/connect.hpp"
+#include "record/assembler.hpp"
+#include "record/fixture.hpp"
+#include "server/conninfo.hpp"
+#include "system/sockets.hpp"
+#include "wire/conversation.hpp"
+
+namespace unknot::test {
+namespace {
+
+using namespace std::string_literals;
+
+std::string message(char type, const std::string& body) {
+  const std::size_t length = body.size() + 4;
+  return std::string{type, '\0', '\0', static_cast<char>(length >> 8U), static_cast<char>(length)} +
+         body;
+}
+
+class Listening : public Record {
+ protected:
+  void start(const std::string& server) {
+    recorder.emplace(tool::ProcessOptions{
+        .command = unknot_command({"record", "-d", server, "--listen", "0", "--format", "json"})});
+    wait_until("it listens",
+               [&] { return recorder->errors().find(" until") != std::string::npos; });
+    const std::string said = recorder->errors();
+    url = said.substr(said.find("postgresql:"), said.find(" until") - said.find("postgresql:"));
+  }
+
+  int stop() {
+    recorder->process().signal(SIGTERM);
+    const Finished finished = recorder->finish();
+    report = nlohmann::json::parse(finished.output);
+    return finished.status;
+  }
+
+  std::optional<Running> recorder;
+  std::string url;
+};
+
+TEST_F(Listening, ClientsBlockCancelAndNotifyAsWithoutIt) {
+  create_accounts();
+  const int databases = count("pg_database");
+  start(conninfo);
+  Connection holder{url};
+  holder.exec_script("BEGIN;" + touch(1));
+  Pool proxied{url};
+  EXPECT_THROW(transact(proxied, {.deadline = 300ms}, [](Transaction& tx) { tx.exec(touch(1)); }),
+               DeadlineExceeded);
+  wait_until("the cancel has arrived", [&] { return count("pg_locks WHERE NOT granted") == 0; });
+  auto waiter = in_background([&] { return Connection{url}.exec(touch(1)).affected_rows(); });
+  wait_for_waiters();
+  holder.exec("COMMIT");
+  EXPECT_EQ(waiter.get(), 1);
+
+  const pg::OwnedConnection listener = pg::connect(url, {});
+  PQclear(PQexec(listener.get(), "LISTEN news"));
+  admin.exec("NOTIFY news");
+  wait_until("the notification has arrived", [&] {
+    PQconsumeInput(listener.get());
+    return std::unique_ptr<PGnotify, decltype(&PQfreemem)>{PQnotifies(listener.get()),
+                                                           &PQfreemem} != nullptr;
+  });
+
+  Batch pipeline;
+  for (int index = 0; index < 100; ++index) {
+    pipeline.add("SELECT $1::text", std::string(100'000, 'x'));
+  }
+  EXPECT_EQ(holder.exec(pipeline).back().value<std::string>().size(), 100'000);
+  EXPECT_EQ(stop(), 0);
+  EXPECT_EQ(count("pg_database"), databases);
+  EXPECT_EQ(count("pg_extension WHERE extname <> 'plpgsql'"), 0);
+}
+
+TEST_F(Listening, ABadMessageEndsOnlyItsConnection) {
+  start(conninfo);
+  const pg::OwnedConnection victim = pg::connect(url, {});
+  Connection bystander{url};
+  for (const std::string& bytes : {"Q\xFF\xFF\xFF\xFF"s, "Q\0\0\0\1"s, message('B', "no end")}) {
+    const pg::OwnedConnection client = pg::connect(url, {});
+    const tool::FileDescriptor socket{dup(PQsocket(client.get()))};
+    tool::send_all(socket, bytes);
+    wait_until("it is closed", [&] { return PQconsumeInput(client.get()) == 0; });
+  }
+  const tool::FileDescriptor browser =
+      tool::connect_to(tool::SocketAddress::of_peer(PQsocket(victim.get())));
+  tool::send_all(browser, "GET ");
+  EXPECT_TRUE(contains(browser.read_all(), "not PostgreSQL's protocol"));
+  EXPECT_EQ(bystander.exec("SELECT 1").value<int>(), 1);
+  EXPECT_EQ(stop(), 0);
+  EXPECT_TRUE(contains(report["gaps"].dump(), "limit is 256 MiB"));
+}
+
+TEST_F(Listening, PassesPasswordsAndScramAndPrintsNeither) {
+  const tool::PrivateServer guarded;
+  Connection owner{guarded.conninfo()};
+  owner.exec_script(
+      "CREATE ROLE scram SUPERUSER LOGIN PASSWORD 'p@ss'; CREATE ROLE plain LOGIN PASSWORD 'word'");
+  tool::write_file(guarded.directory() / "data/pg_hba.conf",
+                   "local all scram scram-sha-256\nlocal all plain password\n");
+  owner.exec("SELECT pg_reload_conf()");
+  const std::string login =
+      tool::with_settings(guarded.conninfo(), {{"user", "scram"}, {"password", "p@ss"}});
+  wait_until("the new rules apply", [&] {
+    return PQstatus(pg::OwnedConnection{PQconnectdb(login.c_str()), &PQfinish}.get()) ==
+           CONNECTION_OK;
+  });
+  const Finished by_url =
+      run_unknot({"record", "-d", login, "--", "sh", "-c", R"("$0" -Xc 'SELECT 1' "$DATABASE_URL")",
+                  guarded.binaries() / "psql"});
+  EXPECT_EQ(by_url.status, 0) << by_url.errors;
+
+  start(login);
+  EXPECT_EQ(url.find("ss"), std::string::npos);
+  EXPECT_EQ(Connection{tool::with_settings(url, {{"user", "plain"}, {"password", "word"}})}
+                .exec("SELECT 1")
+                .size(),
+            1);
+  EXPECT_THROW(Connection{tool::with_settings(url, {{"password", "wrong"}})}, ConnectionFailed);
+  EXPECT_EQ(stop(), 0);
+}
+
+TEST_F(Record, ReplaysRowsThatCameByCopy) {
+  create_accounts();
+  const std::string script =
+      "COPY accounts FROM stdin;\n8\t1\n9\t1\n\\.\nCOPY accounts TO stdout;\n" +
+      in_transaction(touch(8) + touch(9)) + in_transaction(touch(9) + touch(8));
+  EXPECT_TRUE(contains(record({}, psql(script)).output, "9\t1.00"));
+  EXPECT_EQ(findings(), confirmed);
+}
+
+const std::string from_client =
+    message('P', "s\0SELECT $1\0\0\0"s) + message('D', "Ss\0"s) + message('S', "") +
+    message('B', "\0s\0\0\1\0\1\0\1\0\0\0\4\0\0\0\7\0\0"s) + message('E', "\0\0\0\0\0"s) +
+    message('S', "") + message('Q', "BEGIN; SAVEPOINT a; COPY t FROM stdin; COMMIT\0"s) +
+    message('d', "1\n");
+const std::string from_server = message('Z', "I") + message('t', "\0\1\0\0\0\x17"s) +
+                                message('Z', "I") + message('D', "\0\1\0\0\0\1x"s) +
+                                message('C', "SELECT 1\0"s) + message('Z', "I") +
+                                message('C', "BEGIN\0"s) + message('C', "SAVEPOINT\0"s) +
+                                message('G', "") + message('E', "C22P02\0\0"s) + message('Z', "E");
+
+TEST(Wire, ReadsTheSameHoweverTheBytesArrive) {
+  tool::Conversation conversation;
+  std::vector<tool::Exchange> exchanges;
+  for (const char byte : from_client) {
+    conversation.from_client({&byte, 1});
+  }
+  for (const char byte : from_server) {
+    std::ranges::move(conversation.from_server({&byte, 1}), std::back_inserter(exchanges));
+  }
+  ASSERT_EQ(exchanges.size(), 4);
+  EXPECT_EQ(exchanges[2].requests.at(0).parameters.at(0).value, "\0\0\0\7"s);
+  EXPECT_EQ(exchanges[3].outcomes.at(2).sqlstate, "22P02");
+}
+
+TEST(Wire, MutatedTrafficIsReadOrRefused) {
+  std::mt19937 random{1};
+  const auto mutated = [&](std::string bytes) {
+    for (auto changes = random() % 4; changes > 0; --changes) {
+      const std::size_t at = random() % bytes.size();
+      const std::string splice = random() % 2 == 0
+                                     ? std::string(1, static_cast<char>(random()))
+                                     : bytes.substr(random() % bytes.size(), random() % 30);
+      bytes.replace(at, random() % 2 == 0 ? splice.size() : 0, splice);
+    }
+    return bytes;
+  };
+  const tool::Catalog catalog;
+  tool::Recording recording;
+  tool::Assembler assembler{catalog, recording, {.savepoint_depth = 1}};
+  int refused = 0;
+  for (int round = 0; round < 30'000; ++round) {
+    try {
+      tool::Conversation conversation;
+      conversation.from_client(mutated(from_client));
+      const auto client = std::make_shared<tool::RecordedClient>();
+      for (tool::Exchange& exchange : conversation.from_server(mutated(from_server))) {
+        assembler.add({}, {{.client = client, .exchange = std::move(exchange)}}, 0);
+      }
+      assembler.add({}, {{.client = client, .is_farewell = true}}, 0);
+    } catch (const tool::ProtocolError&) {
+      ++refused;
+    }
+  }
+  EXPECT_GT(refused, 1000);
+  EXPECT_GT(recording.transactions, 1000);
+}
+
+}  // namespace
+}  // namespace unknot::test
