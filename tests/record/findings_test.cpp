@@ -84,12 +84,12 @@ TEST_F(Record, KnowsWhatRulesACycleOut) {
   const std::string forward = in_transaction(touch(1) + touch(2));
   const std::string guard = "SELECT pg_advisory_xact_lock(7);";
   const Words harmless{
+      forward + in_transaction(touch(2) + touch(3)),
       in_transaction(guard + touch(1) + touch(2)) + in_transaction(guard + touch(2) + touch(1)),
       "SELECT pg_advisory_lock(7);" + both_ways + "SELECT pg_advisory_unlock(7);",
       forward + in_transaction("SAVEPOINT s;" + touch(2) + "ROLLBACK TO s;" + touch(1)),
       forward + in_transaction(touch(2) + "SELECT FROM accounts WHERE id = 1 FOR UPDATE NOWAIT;"),
-      forward + in_transaction(touch(2) + "SELECT FROM accounts WHERE id = 1 FOR KEY SHARE;"),
-      forward + in_transaction(touch(2) + touch(3))};
+      forward + in_transaction(touch(2) + "SELECT FROM accounts WHERE id = 1 FOR KEY SHARE;")};
   for (const std::string& script : harmless) {
     // With no time to replay, a wrong proposal would stay in the report.
     EXPECT_EQ(findings_in(script, {"--timeout", "0s"}), none) << script;

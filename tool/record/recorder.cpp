@@ -221,13 +221,23 @@ void Recorder::assemble() {
   }
   std::erase_if(changes,
                 [&](const HeapChange& change) { return !databases_.is_recorded(change.database); });
-  // A function may have made or truncated a table.
+  // A function, or CREATE TABLE AS, may have made or truncated a table.
+  const Catalog& catalog = databases_.catalog();
   std::set<std::uint32_t> stale;
   for (const HeapChange& change : changes) {
-    if (databases_.catalog().by_file_node(change.database, change.file_node) == nullptr &&
-        stale.insert(change.database).second) {
-      databases_.refresh(change.database);
+    if (catalog.by_file_node(change.database, change.file_node) == nullptr) {
+      stale.insert(change.database);
     }
+  }
+  for (const Observation& seen : observations) {
+    for (const auto& [oid, mode] : seen.relation_locks) {
+      if (catalog.by_oid(seen.client->database, oid) == nullptr) {
+        stale.insert(seen.client->database);
+      }
+    }
+  }
+  for (const std::uint32_t database : stale) {
+    databases_.refresh(database);
   }
   assembler_.add(changes, std::move(observations), horizon);
 }

@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include "footprint/ranks.hpp"
+#include "record/roles.hpp"
 
 namespace unknot::tool {
 namespace {
@@ -53,21 +54,6 @@ std::size_t shape_of(const Script& script) {
     }
   }
   return hash;
-}
-
-bool changes_schema(const SeenStep& step) {
-  return step.shape().kind == StepKind::definition ||
-         (step.shape().kind == StepKind::clean_up && !step.shape().words.starts({"delete"}));
-}
-
-/// It empties or drops tables before it locks anything else, and then at most fills them again.
-bool only_cleans_up(std::span<const SeenStep> steps) {
-  const auto first = std::ranges::find_if(steps, [](const SeenStep& step) {
-    return step.shape().kind > StepKind::read || step.may_write || !step.locks.empty();
-  });
-  return first != steps.end() && first->shape().kind == StepKind::clean_up &&
-         std::ranges::none_of(
-             steps, [](const SeenStep& step) { return step.shape().kind > StepKind::clean_up; });
 }
 
 /// Nobody else can lock the rows from `first_insert` on that the transaction made itself.
@@ -173,7 +159,7 @@ void Sampler::add_part(const WholeTransaction& whole, std::span<const SeenStep> 
   }
   Sample sample{.script = script_of(whole, steps),
                 .application = whole.application,
-                .role = role_of(steps, state.timeline),
+                .role = role_of(steps, tables_[state.timeline].in_use),
                 .state = state,
                 .is_blurred = whole.is_blurred};
   sample.script.commits = whole.commits || state.wrapper;
@@ -189,6 +175,10 @@ void Sampler::add_part(const WholeTransaction& whole, std::span<const SeenStep> 
     sample.steps.push_back(footprint_of(step, first_insert));
   }
   sample.steps.push_back(footprint_of(end, first_insert));
+  const Tables made = tables_made_by(steps);
+  for (Footprint& step : sample.steps) {
+    std::erase_if(step.locks, [&](const Lock& lock) { return made.contains(lock.table); });
+  }
   sample.shape = shape_of(sample.script);
   ++recording_.transactions;
   keep(std::move(sample));
@@ -203,39 +193,8 @@ void Sampler::add_to_history(std::size_t timeline, const Script& script) {
   }
 }
 
-Sample::Role Sampler::role_of(std::span<const SeenStep> steps, std::size_t timeline) {
-  if (only_cleans_up(steps)) {
-    return Sample::Role::scaffolding;
-  }
-  if (std::ranges::none_of(steps, changes_schema)) {
-    return Sample::Role::application;
-  }
-  const auto meets_data = [&](const SeenStep& step) {
-    // A statement that commits itself shows no table locks, but a survey will.
-    if (steps.size() == 1 && step.tables.empty()) {
-      return std::ranges::any_of(tables_,
-                                 [&](const auto& entry) {
-                                   return entry.second.is_in_use &&
-                                          step.shape().words.mentions(entry.first.second);
-                                 }) ||
-             !step.shape().words.starts({"create"});
-    }
-    return std::ranges::any_of(step.tables, [&](const KnownTable* table) {
-      return !table->is_new || tables_[{timeline, table->name}].is_in_use;
-    });
-  };
-  const bool creates_tables = std::ranges::any_of(
-      steps, [](const SeenStep& step) { return step.shape().words.starts({"create table"}); });
-  const bool shows_no_locks =
-      steps.size() > 1 &&
-      std::ranges::all_of(steps, [](const SeenStep& step) { return step.tables.empty(); });
-  return std::ranges::any_of(steps, meets_data) || (shows_no_locks && !creates_tables)
-             ? Sample::Role::migration
-             : Sample::Role::scaffolding;
-}
-
 void Sampler::note_tables(std::span<const SeenStep> steps, Sample& sample) {
-  const std::size_t timeline = sample.state.timeline;
+  TableUse& use = tables_[sample.state.timeline];
   const auto note = [&](const KnownTable* table) {
     if (recording_.tables.insert(table->name).second && table->is_unlogged) {
       recording_.gaps.insert(
@@ -248,21 +207,24 @@ void Sampler::note_tables(std::span<const SeenStep> steps, Sample& sample) {
       note(seen.table);
     }
     for (const KnownTable* table : step.tables) {
-      tables_[{timeline, table->name}].is_in_use |= sample.role == Sample::Role::application;
+      if (sample.role == Sample::Role::application) {
+        use.in_use.insert(table->name);
+      }
     }
     if (!step.shape().words.has("do nothing")) {
       continue;
     }
-    for (const auto& [key, use] : tables_) {
-      if (key.first == timeline && use.last_insert && step.shape().words.mentions(key.second)) {
-        sample.earlier_state = use.last_insert;
+    for (const auto& [table, state] : use.last_inserts) {
+      if (step.shape().words.mentions(table)) {
+        sample.earlier_state = state;
       }
     }
   }
   for (const SeenStep& step : steps) {
     for (const KnownTable* table : step.inserted) {
       note(table);
-      tables_[{timeline, table->name}] = {sample.state, true};
+      use.in_use.insert(table->name);
+      use.last_inserts[table->name] = sample.state;
     }
   }
 }

@@ -59,21 +59,20 @@ class Sampler {
 
  private:
   struct TableUse {
-    std::optional<StartingState> last_insert;
-    bool is_in_use = false;  // it has had rows, or the application has locked it
+    Tables in_use;
+    std::map<std::string, StartingState> last_inserts;
   };
 
   void add_parts(const WholeTransaction& whole, const Script& script);
   void add_part(const WholeTransaction& whole, std::span<const SeenStep> steps, const SeenStep& end,
                 const StartingState& state);
   void add_to_history(std::size_t timeline, const Script& script);
-  Sample::Role role_of(std::span<const SeenStep> steps, std::size_t timeline);
   void note_tables(std::span<const SeenStep> steps, Sample& sample);
   void keep(Sample sample);
 
   Recording& recording_;
   SamplerOptions options_;
-  std::map<std::pair<std::size_t, std::string>, TableUse> tables_;  // by timeline and name
+  std::map<std::size_t, TableUse> tables_;  // by timeline
   std::unordered_map<std::size_t, std::size_t> variants_by_pattern_;
   std::unordered_map<std::size_t, std::size_t> patterns_per_shape_;
   std::size_t history_bytes_ = 0;
