@@ -27,7 +27,7 @@ struct WantedLocks {
   };
   struct Advisory {
     AdvisoryKey key;
-    AdvisoryLock mode;
+    AdvisoryLock mode = AdvisoryLock::exclusive;
   };
   std::vector<Rows> rows{};
   std::vector<Table> tables{};

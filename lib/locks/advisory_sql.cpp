@@ -52,7 +52,7 @@ Statement advisory_statement(std::string_view function, std::span<const PlacedAd
 
 bool all_granted(const Result& result) {
   const std::vector<bool> granted = result.column<bool>();
-  return std::find(granted.begin(), granted.end(), false) == granted.end();
+  return std::ranges::count(granted, false) == 0;
 }
 
 void require_fresh_snapshots(const Result& result, std::source_location where) {

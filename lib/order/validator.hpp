@@ -39,7 +39,7 @@ class Validator {
   static constexpr std::string_view null_part{"\0", 1};
   struct GrantedRow {
     RowId id;
-    bool below_highest;  ///< by the server's comparison with highest_row()
+    bool below_highest = false;  ///< by the server's comparison with highest_row()
   };
 
   Validator(OrderState& order, Validation validation, Observer* observer,

@@ -29,7 +29,8 @@ class Acquisition {
   bool try_locks();
   bool wait_for_locks(std::chrono::milliseconds limit);
   std::vector<LockHolder> holders();
-  Error::Fields refusal(std::string_view problem, const std::vector<LockHolder>& holders) const;
+  [[nodiscard]] Error::Fields refusal(std::string_view problem,
+                                      const std::vector<LockHolder>& holders) const;
   std::vector<Result> run(const std::vector<Statement>& statements,
                           std::chrono::milliseconds expected_wait = {});
 

@@ -59,7 +59,8 @@ TEST_F(SessionLocks, AWaiterIsToldWhoHoldsAndOutlastsTheRolesTimeouts) {
 TEST_F(SessionLocks, AWaiterDoesNotStallTheHoldersConcurrentIndexBuild) {
   create_accounts();
   SessionLock held{pool, "migration"};
-  auto waiter = in_background([&] { return SessionLock{pool, "migration"}; });
+  [[maybe_unused]] const auto waiter =
+      in_background([&] { return SessionLock{pool, "migration"}; });
   wait_for_waiters();
   admin.exec("SET statement_timeout = '30s'");
   EXPECT_NO_THROW(admin.exec("CREATE INDEX CONCURRENTLY ON accounts (balance)"));

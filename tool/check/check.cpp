@@ -229,6 +229,7 @@ class Checker {
         continue;
       }
       std::vector<Action> order;
+      order.reserve(turns);
       std::vector<std::size_t> taken(sessions.size());
       for (std::size_t turn = 0; turn < turns; ++turn) {
         order.push_back({run.schedule[turn], ++taken[run.schedule[turn]]});

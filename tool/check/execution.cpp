@@ -230,6 +230,7 @@ bool Execution::collect_finished() {
 void Execution::note_deadlock(const Run::Failure& failure) {
   run_.deadlock = failure;
   std::vector<int> pids;
+  pids.reserve(sessions_.size());
   for (std::size_t session = 0; session < sessions_.size(); ++session) {
     pids.push_back(stepper_.session(session).pid());
   }

@@ -17,8 +17,8 @@ class Explainer {
 
   DeadlockCase explain() {
     add_timeline();
-    for (std::size_t place = 0; place < run_.cycle.size(); ++place) {
-      case_.cycle.push_back({.session = column(run_.cycle[place])});
+    for (const std::size_t session : run_.cycle) {
+      case_.cycle.push_back({.session = column(session)});
     }
     for (std::size_t place = 0; place < run_.cycle.size(); ++place) {
       add_wait(place, (place + 1) % run_.cycle.size());
@@ -159,7 +159,11 @@ class Explainer {
         return taken.lock;  // a deferred constraint waits for it at COMMIT
       }
     }
-    const Tables& keyed = finding_.alone.at(session).at(last_[session]).keyed;
+    return likeliest_key(finding_.alone.at(session).at(last_[session]).keyed, rivals);
+  }
+
+  /// For a wait that left no trace, in a step that writes keys to these tables.
+  static Lock likeliest_key(const Tables& keyed, const std::vector<Taken>& rivals) {
     for (const Taken& taken : rivals) {
       if (keyed.contains(taken.lock.table) && taken.lock.id.empty() && !taken.lock.index.empty()) {
         return taken.lock;  // under an exclusion constraint

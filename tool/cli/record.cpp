@@ -58,7 +58,7 @@ class RecordCommand : public Command {
   int run(const CommonFlags& common) override {
     const SamplerOptions sampling = settle_options();
     const SocketAddress address = SocketAddress::parse(listen_.value_or("0"));
-    std::set<std::string> accepted =
+    const std::set<std::string> accepted =
         baseline_ ? load_baseline(*baseline_) : std::set<std::string>{};
     PredictOptions options{.wants_reproductions = save_.has_value()};
     options.time_limit = timeout_.value_or(options.time_limit);

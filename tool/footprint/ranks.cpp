@@ -21,7 +21,7 @@ RowRanks::RowRanks(const std::vector<Footprint>& steps) {
   }
   for (auto& [table, places] : sorted_) {
     std::ranges::sort(places);
-    places.erase(std::unique(places.begin(), places.end()), places.end());
+    places.erase(std::ranges::unique(places).begin(), places.end());
   }
 }
 

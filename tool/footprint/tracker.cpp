@@ -96,7 +96,7 @@ void Tracker::observe(std::size_t starter) {
     add_new_locks(tracked, now.processes[session]);
     add_reads(session);
     widen_unseen_rows(tracked);
-    SteppedSession& stepped = stepper_.session(session);
+    const SteppedSession& stepped = stepper_.session(session);
     if (options_.reads_keys && PQtransactionStatus(stepped.raw()) != PQTRANS_INERROR &&
         tracked.ended && !(tracked.steps.back().opaque && rows_.saw_catalog_change())) {
       add_keys(session);
@@ -121,6 +121,7 @@ std::vector<std::vector<Footprint>> Tracker::finish() {
     rows_.catch_up(stepper_.control());
   }
   std::vector<std::vector<Footprint>> footprints;
+  footprints.reserve(sessions_.size());
   for (const Tracked& tracked : sessions_) {
     footprints.emplace_back(tracked.steps.begin(), tracked.steps.end());
   }

@@ -122,7 +122,7 @@ std::vector<HeapChange> read_wal(Connection& connection, std::int64_t& position,
     if (auto change = parse_heap_record(type, description.value_or(""), blocks)) {
       change->position = start;
       change->xid = xid;
-      changes.push_back(std::move(*change));
+      changes.push_back(*change);
     }
   }
   return changes;

@@ -28,7 +28,7 @@ std::vector<Specimen> survey_parties(Rewind& rewind, const Cycle& cycle, Trial t
     const std::size_t place = (trial.host + turn) % cycle.parties.size();
     const Specimen& before = *cycle.parties[place].specimen;
     const bool is_guest = trial.transplants && turn > 0;
-    Specimen& after = surveyed[place] =
+    const Specimen& after = surveyed[place] =
         survey(rewind, *before.sample, state,
                is_guest ? transplanter.rewritten(before) : rewind.sql_of(before.sample->script));
     const std::size_t last_step = last_step_of(cycle.parties[place]);

@@ -17,6 +17,24 @@ struct Succession {
   LockPlace taken;
 };
 
+void add_successions(const LockTrace& trace, std::vector<Succession>& pairs) {
+  std::map<std::string, Acquisition> held;
+  std::set<std::pair<std::string, std::string>> seen;
+  for (const Acquisition& one : trace.acquisitions) {
+    const Lock& lock = trace.specimen->at(one.place);
+    const std::string name = lock.table.empty() ? ' ' + lock.id : lock.table;
+    std::erase_if(held, [&](const auto& entry) { return entry.second.freed_in <= one.place.step; });
+    for (const auto& [other, earlier] : held) {
+      const bool is_sure =
+          earlier.place.step < one.place.step || (earlier.is_ordered && one.is_ordered);
+      if (other != name && one.can_wait && is_sure && seen.emplace(other, name).second) {
+        pairs.push_back({trace.specimen, earlier.place, one.place});
+      }
+    }
+    held.try_emplace(name, one);
+  }
+}
+
 /// Each pair of tables or advisory keys that a transaction locks one after the other. Locks that
 /// ordinary statements take on a table, and foreign keys on a row, count only if something
 /// recorded conflicts with them.
@@ -34,27 +52,13 @@ std::vector<Succession> successions_in(const std::vector<const Specimen*>& speci
     }
   }
   std::vector<Succession> pairs;
-  for (const LockTrace& trace : traces) {
-    std::map<std::string, Acquisition> held;
-    std::set<std::pair<std::string, std::string>> seen;
-    for (const Acquisition& one : trace.acquisitions) {
+  for (LockTrace& trace : traces) {
+    std::erase_if(trace.acquisitions, [&](const Acquisition& one) {
       const Lock& lock = trace.specimen->at(one.place);
-      if (lock.kind == Lock::Kind::unique_key ||
-          !one.modes.conflicts_with(all_modes.at({lock.kind, lock.table}))) {
-        continue;
-      }
-      const std::string name = lock.table.empty() ? ' ' + lock.id : lock.table;
-      std::erase_if(held,
-                    [&](const auto& entry) { return entry.second.freed_in <= one.place.step; });
-      for (const auto& [other, earlier] : held) {
-        const bool is_sure =
-            earlier.place.step < one.place.step || (earlier.is_ordered && one.is_ordered);
-        if (other != name && one.can_wait && is_sure && seen.emplace(other, name).second) {
-          pairs.push_back({trace.specimen, earlier.place, one.place});
-        }
-      }
-      held.try_emplace(name, one);
-    }
+      return lock.kind == Lock::Kind::unique_key ||
+             !one.modes.conflicts_with(all_modes.at({lock.kind, lock.table}));
+    });
+    add_successions(trace, pairs);
   }
   return pairs;
 }

@@ -16,8 +16,9 @@ std::vector<std::size_t> undoing_steps(const Statements& statements) {
   std::vector<std::pair<std::string, std::size_t>> savepoints;
   for (std::size_t step = 0; step < statements.size(); ++step) {
     const SqlShape& shape = *statements[step]->shape;
-    const auto named = std::find_if(savepoints.rbegin(), savepoints.rend(),
-                                    [&](const auto& one) { return one.first == shape.savepoint; });
+    const auto named =
+        std::ranges::find_if(savepoints.rbegin(), savepoints.rend(),
+                             [&](const auto& one) { return one.first == shape.savepoint; });
     if (shape.kind == SqlShape::Kind::savepoint) {
       savepoints.emplace_back(shape.savepoint, step);
     } else if (named != savepoints.rend() && shape.kind == SqlShape::Kind::release) {

@@ -31,8 +31,8 @@ std::string fresh_value(std::string value, int guest) {
       value.find_first_not_of("0123456789") == std::string::npos) {
     return std::to_string(std::stoll(value) + (10'007LL * guest));
   }
-  const auto last = std::find_if(value.rbegin(), value.rend(),
-                                 [](unsigned char byte) { return std::isalnum(byte) != 0; });
+  const auto last = std::ranges::find_if(
+      value.rbegin(), value.rend(), [](unsigned char byte) { return std::isalnum(byte) != 0; });
   if (last == value.rend()) {
     return value + std::to_string(guest);
   }

@@ -22,7 +22,7 @@ std::vector<std::string_view> statements_of(const Request& request) {
   if (!request.is_script || bare.find(';') == std::string_view::npos) {
     return {bare};
   }
-  std::vector<std::string_view> parts = split_statements(scan_sql(sql).tokens);
+  const std::vector<std::string_view> parts = split_statements(scan_sql(sql).tokens);
   // A lone statement keeps its comments, which may hold tags.
   return parts.size() > 1 ? parts : std::vector{sql};
 }
@@ -215,10 +215,11 @@ void Assembler::place_locks(const Observation& seen, ClientState& client,
         client.held.contains({lock.identity(), lock.mode})) {
       return;
     }
-    const auto naming = std::find_if(steps.rbegin(), steps.rend(), [&](const SeenStep& step) {
-      const StatementWords& words = step.shape().words;
-      return table != nullptr ? words.mentions(table->name) : words.has_part("advisory");
-    });
+    const auto naming =
+        std::ranges::find_if(steps.rbegin(), steps.rend(), [&](const SeenStep& step) {
+          const StatementWords& words = step.shape().words;
+          return table != nullptr ? words.mentions(table->name) : words.has_part("advisory");
+        });
     SeenStep& step = naming != steps.rend() ? *naming : steps.back();
     step.locks.push_back(lock);
     if (table != nullptr) {

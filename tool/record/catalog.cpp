@@ -32,10 +32,10 @@ void Catalog::learn(Connection& connection, std::uint32_t database) {
 }
 
 void Catalog::add(std::uint32_t database, std::uint32_t oid, std::uint32_t file_node,
-                  KnownTable table) {
+                  const KnownTable& table) {
   const std::scoped_lock lock{mutex_};
   const auto key = std::tuple{table.name, table.is_unlogged, table.is_new};
-  const KnownTable* kept = &tables_.try_emplace(key, std::move(table)).first->second;
+  const KnownTable* kept = &tables_.try_emplace(key, table).first->second;
   by_oid_[{database, oid}] = kept;
   by_file_node_[{database, file_node}] = kept;
 }

@@ -21,7 +21,8 @@ class Catalog {
  public:
   /// Takes no lock that an application could be holding.
   void learn(Connection& connection, std::uint32_t database);
-  void add(std::uint32_t database, std::uint32_t oid, std::uint32_t file_node, KnownTable table);
+  void add(std::uint32_t database, std::uint32_t oid, std::uint32_t file_node,
+           const KnownTable& table);
 
   /// Null if unknown. An index gives its table.
   const KnownTable* by_oid(std::uint32_t database, std::uint32_t oid) const;

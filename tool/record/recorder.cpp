@@ -31,7 +31,7 @@ std::string steady_conninfo(const std::string& conninfo) {
     throw UsageError{{.message = "recording takes a superuser, to read the WAL and copy databases",
                       .hint = "Name one with -d, on a development server, or leave out -d."}};
   }
-  const std::string other = with_settings(conninfo, {{"dbname", "postgres"}});
+  std::string other = with_settings(conninfo, {{"dbname", "postgres"}});
   try {
     const Connection trial{other};
     return other;

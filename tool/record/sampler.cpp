@@ -85,7 +85,8 @@ void keep_ends_of_bulk(std::vector<Lock>& locks) {
   std::vector<Lock> kept;
   for (Lock& lock : locks) {
     auto& [passed, all] = counts[lock.table];
-    if (!lock.is_ordered() || ++passed <= locks_kept_at_each_end ||
+    passed += lock.is_ordered() ? 1U : 0U;
+    if (!lock.is_ordered() || passed <= locks_kept_at_each_end ||
         passed + locks_kept_at_each_end > all) {
       kept.push_back(std::move(lock));
     }
@@ -132,7 +133,8 @@ void Sampler::add_parts(const WholeTransaction& whole, const Script& script) {
   for (std::size_t at = 0; at < steps.size(); ++at) {
     const SqlShape& shape = steps[at].shape();
     const bool was_inside = savepoints.size() >= options_.savepoint_depth;
-    const auto named = std::find(savepoints.rbegin(), savepoints.rend(), shape.savepoint).base();
+    const auto named =
+        std::ranges::find(savepoints.rbegin(), savepoints.rend(), shape.savepoint).base();
     bool ends_part = false;
     if (shape.kind == StepKind::savepoint) {
       savepoints.push_back(shape.savepoint);

@@ -106,7 +106,7 @@ bool Patience::is_hopeless(const Stepper::WaitGraph& graph, std::size_t session)
 }
 
 bool Patience::reply_within(std::size_t session, std::chrono::microseconds time) {
-  SteppedSession& stepped = stepper_.session(session);
+  const SteppedSession& stepped = stepper_.session(session);
   const pg::Deadline until = pg::Clock::now() + time;
   while (!stepped.has_reply()) {
     if (pg::has_passed(until)) {

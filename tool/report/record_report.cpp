@@ -74,6 +74,7 @@ std::vector<std::string> notes_on(const RecordFinding& finding) {
 
 std::string in_one_line(const RecordFinding& finding) {
   std::vector<std::string> statements;
+  statements.reserve(finding.deadlock.cycle.size());
   for (const DeadlockParty& party : finding.deadlock.cycle) {
     statements.push_back(
         shortened(finding.deadlock.timeline.at(party.waits_for.step.value_or(0)).sql, 60));

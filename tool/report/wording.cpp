@@ -52,7 +52,7 @@ std::string target_in_words(const LockTarget& target) {
 }
 
 std::string lock_in_words(const LockUse& use) {
-  const std::string target = target_in_words(use.target);
+  std::string target = target_in_words(use.target);
   if (use.mode.empty() || use.target.kind == LockTarget::Kind::unique_key) {
     return target;
   }
@@ -90,6 +90,7 @@ std::string step_in_words(const DeadlockCase& found, const LockUse& use) {
 
 std::string headline(const DeadlockCase& found) {
   std::vector<std::string> names;
+  names.reserve(found.cycle.size());
   for (std::size_t party = 0; party < found.cycle.size(); ++party) {
     names.push_back(name_of_party(found, party));
   }

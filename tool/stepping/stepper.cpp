@@ -73,7 +73,7 @@ bool SteppedSession::advance() {
   return !busy_;
 }
 
-bool SteppedSession::has_reply() {
+bool SteppedSession::has_reply() const {
   return PQisBusy(raw()) == 0 || PQconsumeInput(raw()) == 0 || PQisBusy(raw()) == 0;
 }
 

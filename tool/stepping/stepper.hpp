@@ -31,7 +31,7 @@ class SteppedSession {
   /// Takes in what has arrived. True once the step is over.
   bool advance();
   /// Takes in what has arrived. True if next_reply() would not block.
-  bool has_reply();
+  [[nodiscard]] bool has_reply() const;
   /// In place of advance(), for one reply at a time. Null once the step is over.
   Reply next_reply();
   [[nodiscard]] bool is_busy() const { return busy_; }
