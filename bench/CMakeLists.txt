@@ -4,6 +4,7 @@ target_include_directories(unknot_bench PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(unknot_bench PRIVATE unknot_tool unknot_proxy PkgConfig::libpqxx)
 target_compile_definitions(unknot_bench PRIVATE
   UNKNOT_PROGRAM="${PROJECT_BINARY_DIR}/unknot"
+  UNKNOT_QUEUE_PEERS="${CMAKE_CURRENT_SOURCE_DIR}/queue/peers"
   UNKNOT_CASES="${PROJECT_SOURCE_DIR}/tests/data/cases")
 add_dependencies(unknot_bench unknot_program)
 unknot_warnings(unknot_bench)

@@ -80,6 +80,18 @@ void Report::print(const tool::CommonFlags& common) const {
   }
 }
 
+std::string output_of(const std::vector<std::string>& command) {
+  tool::Pipe output;
+  tool::Process process{
+      {.command = command, .output = output.writer.get(), .errors = output.writer.get()}};
+  output.writer.close();
+  std::string text = output.reader.read_all();
+  if (process.wait() != 0) {
+    throw std::runtime_error{command.front() + " failed: " + text};
+  }
+  return text;
+}
+
 std::shared_ptr<tool::Command> make_benchmark(std::string name, std::string summary,
                                               Measure measure) {
   return std::make_shared<Benchmark>(std::move(name), std::move(summary), std::move(measure));

@@ -29,8 +29,12 @@ using Measure = std::function<Report(const tool::PrivateServer& server, bool qui
 std::shared_ptr<tool::Command> make_benchmark(std::string name, std::string summary,
                                               Measure measure);
 
+/// Both of its streams. Throws if it fails.
+std::string output_of(const std::vector<std::string>& command);
+
 Report measure_check(const tool::PrivateServer& server, bool quick);
 Report measure_locks(const tool::PrivateServer& server, bool quick);
+Report measure_queue(const tool::PrivateServer& server, bool quick);
 Report measure_record(const tool::PrivateServer& server, bool quick);
 Report measure_transfers(const tool::PrivateServer& server, bool quick);
 

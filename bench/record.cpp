@@ -14,18 +14,6 @@
 namespace unknot::bench {
 namespace {
 
-std::string output_of(const std::vector<std::string>& command) {
-  tool::Pipe output;
-  tool::Process process{
-      {.command = command, .output = output.writer.get(), .errors = output.writer.get()}};
-  output.writer.close();
-  std::string text = output.reader.read_all();
-  if (process.wait() != 0) {
-    throw std::runtime_error{command.front() + " failed: " + text};
-  }
-  return text;
-}
-
 double pgbench_speed(const std::vector<std::string>& command) {
   const std::string text = output_of(command);
   return std::stod(text.substr(text.find("tps = ") + 6));

@@ -4,13 +4,19 @@ find_package(fmt REQUIRED)
 find_library(PG_QUERY_LIBRARY pg_query REQUIRED)
 find_package(PostgreSQL 14 REQUIRED)
 
-# Everything but main(), so that the tests and benchmarks can use it too.
+# What every test needs: processes, files and the private server.
+file(GLOB base_sources CONFIGURE_DEPENDS system/*.cpp server/*.cpp)
+add_library(unknot_base STATIC ${base_sources})
+target_include_directories(unknot_base PUBLIC ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/lib)
+target_link_libraries(unknot_base PUBLIC unknot fmt::fmt PostgreSQL::PostgreSQL)
+unknot_warnings(unknot_base)
+
+# Everything else but main(), so that the tests and benchmarks can use it too.
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS *.cpp)
-list(FILTER core_sources EXCLUDE REGEX "/cli/main.cpp$")
+list(REMOVE_ITEM core_sources ${base_sources} ${CMAKE_CURRENT_SOURCE_DIR}/cli/main.cpp)
 add_library(unknot_tool STATIC ${core_sources})
-target_include_directories(unknot_tool PUBLIC ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/lib)
 target_link_libraries(unknot_tool
-  PUBLIC unknot fmt::fmt nlohmann_json::nlohmann_json PostgreSQL::PostgreSQL
+  PUBLIC unknot_base nlohmann_json::nlohmann_json
   PRIVATE CLI11::CLI11 ${PG_QUERY_LIBRARY})
 set_property(SOURCE cli/program.cpp PROPERTY COMPILE_DEFINITIONS UNKNOT_VERSION="${PROJECT_VERSION}")
 unknot_warnings(unknot_tool)

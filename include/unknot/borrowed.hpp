@@ -1,5 +1,6 @@
-// Locks, counters and transfers inside a transaction that you opened yourself. unknot never commits
-// it, rolls it back, retries it or closes its connection. Make one of these for each transaction.
+// Locks, counters, transfers and jobs inside a transaction that you opened yourself. unknot never
+// commits it, rolls it back, retries it or closes its connection. Make one of these for each
+// transaction.
 #pragma once
 
 #include <cstdint>

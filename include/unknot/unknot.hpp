@@ -16,6 +16,7 @@
 #include <unknot/migrate.hpp>
 #include <unknot/observer.hpp>
 #include <unknot/pool.hpp>
+#include <unknot/queue.hpp>
 #include <unknot/result.hpp>
 #include <unknot/row_locks.hpp>
 #include <unknot/session_lock.hpp>
@@ -25,3 +26,4 @@
 #include <unknot/transfer.hpp>
 #include <unknot/transfer_batcher.hpp>
 #include <unknot/wait.hpp>
+#include <unknot/worker.hpp>

@@ -6,7 +6,8 @@ namespace unknot::detail {
 
 /// For errors from statements on unknot's own tables: throws SchemaMismatch if one is absent.
 inline void explain_missing_schema(const Error& error) {
-  const bool absent = error.sqlstate() == "42P01" || error.sqlstate() == "3F000";
+  const bool absent =
+      error.sqlstate() == "42P01" || error.sqlstate() == "3F000" || error.sqlstate() == "42883";
   if (absent && error.message().find("unknot") != std::string::npos) {
     throw SchemaMismatch{{.message = "unknot's tables are missing from this database, or outdated",
                           .sqlstate = error.sqlstate(),

@@ -2,6 +2,8 @@
 // on an earlier release keep running during an upgrade.
 #include "schema/versions.hpp"
 
+#include "schema/queue_tables.hpp"
+
 namespace unknot::detail {
 namespace {
 
@@ -66,6 +68,7 @@ const std::vector<std::vector<std::string_view>>& schema_versions() {
       {create_migrations, create_idempotency_keys, index_idempotency_keys, create_transfers,
        create_fail},
       {create_counters, create_fencing, start_fencing},
+      queue_tables(),
   };
   return versions;
 }

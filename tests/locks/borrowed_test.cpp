@@ -107,5 +107,21 @@ TEST_F(Borrowing, LibpqxxsOwnRetryLoopStillSeesADeadlock) {
   EXPECT_EQ(attempts, 2);
 }
 
+using JobsInAnyTransaction = AnyWayIn;
+INSTANTIATE_TEST_SUITE_P(Ways, JobsInAnyTransaction, all_ways_in);
+
+TEST_P(JobsInAnyTransaction, CommitAndRollBackWithIt) {
+  migrate(pool);
+  const std::vector<NewJob> jobs{{.queue = "q", .dedup_key = "k"},
+                                 {.queue = "q", .dedup_key = "k"}};
+  const auto add_and_fail = [](Transaction& tx) {
+    enqueue(tx, {.queue = "q"});
+    throw std::runtime_error{"no"};
+  };
+  EXPECT_THROW(in_transaction(add_and_fail), std::runtime_error);
+  in_transaction([&](Transaction& tx) { EXPECT_FALSE(enqueue_all(tx, jobs).back()); });
+  EXPECT_EQ(count("unknot.jobs"), 1);
+}
+
 }  // namespace
 }  // namespace unknot::test

@@ -77,10 +77,11 @@ std::string without_passwords(std::string message, std::span<char*> arguments) {
 /// Hands the words after "--" to a command that runs them, and returns the words before.
 std::span<char*> split_off_command_to_run(const Program& program, std::span<char*> arguments) {
   const auto dashes = std::ranges::find(arguments, std::string_view{"--"});
-  for (const std::string_view word : std::span{arguments.begin() + 1, dashes}) {
+  std::string previous;
+  for (const std::string word : std::span{arguments.begin() + 1, dashes}) {
     for (const auto& command : program.commands) {
       const Usage usage = command->usage();
-      if (usage.name != word) {
+      if (usage.name != word && usage.name != fmt::format("{} {}", previous, word)) {
         continue;
       }
       if (usage.command_to_run == nullptr || dashes == arguments.end()) {
@@ -89,8 +90,21 @@ std::span<char*> split_off_command_to_run(const Program& program, std::span<char
       usage.command_to_run->assign(dashes + 1, arguments.end());
       return {arguments.begin(), dashes};
     }
+    previous = program.groups.contains(word) ? word : previous;
   }
   return arguments;
+}
+
+CLI::App& chosen_in(CLI::App& app) {
+  return app.get_subcommands().empty() ? app : chosen_in(*app.get_subcommands().front());
+}
+
+std::string help_hint(const CLI::App& chosen) {
+  std::string words;
+  for (const CLI::App* level = &chosen; level != nullptr; level = level->get_parent()) {
+    words.insert(0, level->get_name() + ' ');
+  }
+  return "See `" + words + "--help`.";
 }
 
 /// Fills in the flags and returns the chosen command, or null after printing help or the version.
@@ -103,10 +117,18 @@ Command* parse(const Program& program, std::span<char*> arguments, CommonFlags& 
   app.require_subcommand(0, 1);
   add_flags(app, common_flags(common, Usage{}.formats));
 
+  for (const auto& [name, summary] : program.groups) {
+    add_flags(*app.add_subcommand(name, summary)->require_subcommand(0, 1),
+              common_flags(common, Usage{}.formats));
+  }
+
   std::map<CLI::App*, Command*> parsers;
   for (const auto& command : program.commands) {
     const Usage usage = command->usage();
-    CLI::App* parser = app.add_subcommand(usage.name, usage.summary);
+    const std::size_t space = usage.name.find(' ');
+    CLI::App* parent =
+        space == std::string::npos ? &app : app.get_subcommand(usage.name.substr(0, space));
+    CLI::App* parser = parent->add_subcommand(usage.name.substr(space + 1), usage.summary);
     parser->footer("Example:\n  " + usage.example);
     add_flags(*parser, usage.flags);
     add_flags(*parser, common_flags(common, usage.formats));
@@ -120,17 +142,15 @@ Command* parse(const Program& program, std::span<char*> arguments, CommonFlags& 
     app.exit(request);
     return nullptr;
   } catch (const CLI::ParseError& error) {
-    const auto chosen = app.get_subcommands();
-    throw UsageError{{.message = without_passwords(error.what(), arguments),
-                      .hint = fmt::format("See `{} {}--help`.", program.name,
-                                          chosen.empty() ? "" : chosen.front()->get_name() + ' ')}};
-  }
-  if (app.get_subcommands().empty()) {
     throw UsageError{
-        {.message = "no command was given", .hint = "See `" + program.name + " --help`."}};
+        {.message = without_passwords(error.what(), arguments), .hint = help_hint(chosen_in(app))}};
+  }
+  const auto chosen = parsers.find(&chosen_in(app));
+  if (chosen == parsers.end()) {
+    throw UsageError{{.message = "no command was given", .hint = help_hint(chosen_in(app))}};
   }
 
-  Command* command = parsers.at(app.get_subcommands().front());
+  Command* command = chosen->second;
   const Usage usage = command->usage();
   if (std::ranges::count(usage.formats, common.format) == 0) {
     throw UsageError{{.message = fmt::format("{} has no format \"{}\"", usage.name, common.format),

@@ -6,7 +6,7 @@
 #include "predict/describe.hpp"
 #include "predict/survey.hpp"
 #include "predict/transplant.hpp"
-#include "server/dump.hpp"
+#include "record/dump.hpp"
 
 namespace unknot::tool {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "record/dump.hpp"
 #include "server/conninfo.hpp"
-#include "server/dump.hpp"
 
 namespace unknot::tool {
 namespace {

@@ -3,6 +3,8 @@
 #include <cerrno>
 #include <csignal>
 #include <cstring>
+#include <filesystem>
+#include <sstream>
 #include <string_view>
 
 #include <grp.h>
@@ -11,6 +13,8 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+#include <unknot/error.hpp>
 
 #include "system/file_descriptor.hpp"
 
@@ -66,6 +70,20 @@ bool prepare_child(const ProcessOptions& options) {
 }
 
 }  // namespace
+
+void require_program(const std::string& name) {
+  const char* path = std::getenv("PATH");
+  const bool is_searched = name.find('/') == std::string::npos && path != nullptr;
+  std::istringstream directories{is_searched ? path : "."};
+  for (std::string directory; std::getline(directories, directory, ':');) {
+    const std::filesystem::path file = std::filesystem::path{directory} / name;
+    if (access(file.c_str(), X_OK) == 0 && !std::filesystem::is_directory(file)) {
+      return;
+    }
+  }
+  throw UsageError{{.message = "cannot run " + name + ": there is no such program",
+                    .hint = "Check the command after --."}};
+}
 
 int shell_status(int wait_status) {
   return WIFSIGNALED(wait_status) ? 128 + WTERMSIG(wait_status) : WEXITSTATUS(wait_status);

@@ -37,6 +37,9 @@ struct LaunchError : std::system_error {
   using std::system_error::system_error;
 };
 
+/// Throws UsageError unless it is an executable file, or one in PATH.
+void require_program(const std::string& name);
+
 /// A status from waitpid() as a shell gives it: 128 plus the number of a fatal signal.
 int shell_status(int wait_status);
 

@@ -1,4 +1,4 @@
-#include "server/dump.hpp"
+#include "record/dump.hpp"
 
 #include <libpq-fe.h>
 

@@ -1,0 +1,54 @@
+// A job that a worker has claimed.
+#pragma once
+
+#include <chrono>
+#include <memory>
+#include <optional>
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include <unknot/codec.hpp>
+
+#include "pg/deadline.hpp"
+
+namespace unknot::detail {
+
+struct HeldJob {
+  enum class End { completed, failed, failed_for_good, unstarted, interrupted };
+
+  std::int64_t id = 0;
+  /// Every later write to the job names this, so none can succeed once the job is another's.
+  std::int64_t claim = 0;
+  int attempt = 0;
+  int priority = 0;
+  Timestamp run_at{};
+  Timestamp created_at{};
+  std::optional<std::chrono::milliseconds> time_limit{};
+  std::chrono::milliseconds lease{};
+  /// Empty until it has been fetched, if it is large.
+  std::string payload{};
+  std::size_t payload_size = 0;
+  bool is_suspect = false;
+  bool has_ordering_key = false;
+
+  /// These belong to the worker's board, and its mutex.
+  pg::Deadline claimed_at{};
+  pg::Deadline renewed_at{};
+  pg::Deadline time_is_up = pg::no_deadline;
+  std::optional<End> stopped_as{};
+  std::string stop_reason{};
+  std::stop_source stop{};
+
+  /// These belong to its handler's thread until it ends.
+  End end = End::unstarted;
+  std::string result{};
+  std::string error{};
+};
+
+using HeldJobs = std::vector<std::shared_ptr<HeldJob>>;
+
+/// What the server will accept, of at most 64 KiB. Other bytes become question marks.
+std::string storable_text(std::string text, bool only_ascii = false);
+
+}  // namespace unknot::detail

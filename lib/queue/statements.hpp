@@ -1,0 +1,139 @@
+// A job that loses its lease may only have shared a worker with one that crashes it. So its first
+// two losses cost no attempt. From then on it is a suspect: a worker holds one of those at a time,
+// and a further loss is its own.
+#pragma once
+
+#include <string_view>
+
+namespace unknot::detail::queue_sql {
+
+// A queue's size swings too fast for statistics, and every statement here has one right plan.
+inline constexpr std::string_view settings = R"(
+  SELECT set_config('enable_seqscan', 'off', true), set_config('enable_bitmapscan', 'off', true),
+         set_config('enable_sort', 'off', true), set_config('enable_hashjoin', 'off', true),
+         set_config('enable_mergejoin', 'off', true), set_config('jit', 'off', true),
+         set_config('plan_cache_mode', 'force_generic_plan', true),
+         CASE WHEN NOT $1 THEN set_config('synchronous_commit', 'off', true) END)";
+
+/// Only small payloads come back, so that the whole answer fits a socket's buffer.
+inline constexpr std::string_view claim_chosen = R"(
+  UPDATE unknot.jobs
+  SET state = 'running', attempts = attempts + 1, claim = $2, worker = $3, started_at = clock_timestamp(),
+      lease_ends_at = clock_timestamp() + $4::bigint * interval '1 ms'
+  WHERE ctid = ANY (ARRAY({}))
+  RETURNING id, attempts, priority, (date_part('epoch', run_at) * 1e6)::bigint,
+            (date_part('epoch', created_at) * 1e6)::bigint, (date_part('epoch', time_limit) * 1e3)::bigint,
+            lost_leases >= 2, ordering_key IS NOT NULL, octet_length(payload::text),
+            CASE WHEN octet_length(payload::text) <= 128 THEN payload::text ELSE '' END)";
+
+inline constexpr std::string_view choose_next = R"(
+  SELECT next.ctid
+  FROM unnest($6::int[], $7::timestamptz[], $8::bigint[], $9::int[]) AS range(priority, run_at, id, last_priority),
+  LATERAL (SELECT ctid FROM unknot.jobs
+           WHERE state = 'waiting' AND lost_leases < 2 AND queue = $1
+             AND (priority, run_at, id) > (range.priority, range.run_at, range.id)
+             AND priority BETWEEN range.priority AND range.last_priority
+           ORDER BY priority, run_at, id LIMIT $5 FOR NO KEY UPDATE SKIP LOCKED) AS next
+  LIMIT $5)";
+
+inline constexpr std::string_view choose_suspect = R"(
+  SELECT ctid FROM unknot.jobs WHERE state = 'waiting' AND lost_leases >= 2 AND queue = $1
+  ORDER BY priority, run_at LIMIT 1 FOR NO KEY UPDATE SKIP LOCKED)";
+
+inline constexpr std::string_view payloads =
+    "SELECT id, payload::text FROM unknot.jobs WHERE id = ANY ($1)";
+
+// A row that is locked is being completed by its handler, and cannot be reaped meanwhile.
+inline constexpr std::string_view renew = R"(
+  UPDATE unknot.jobs SET lease_ends_at = clock_timestamp() + $3::bigint * interval '1 ms'
+  WHERE id = ANY (ARRAY(
+    SELECT id FROM unknot.jobs WHERE id = ANY ($1) AND claim = ANY ($2) AND finished_at IS NULL
+    FOR NO KEY UPDATE SKIP LOCKED)))";
+
+inline constexpr std::string_view lost = R"(
+  SELECT held.id FROM unnest($1::bigint[], $2::bigint[]) AS held(id, claim)
+  WHERE NOT EXISTS (SELECT FROM unknot.jobs WHERE id = held.id AND claim = held.claim))";
+
+inline constexpr std::string_view complete = R"(
+  UPDATE unknot.jobs
+  SET state = 'completed', finished_at = statement_timestamp(), lease_ends_at = NULL, result = nullif(done.result, '')
+  FROM unnest($1::bigint[], $2::bigint[], $3::text[]) AS done(id, claim, result)
+  WHERE jobs.id = done.id AND jobs.claim = done.claim AND finished_at IS NULL)";
+
+inline constexpr std::string_view fail = R"(
+  UPDATE unknot.jobs
+  SET (state, finished_at, run_at) = (
+        SELECT CASE WHEN is_dead THEN 'dead' ELSE 'scheduled' END,
+               CASE WHEN is_dead THEN clock_timestamp() END,
+               CASE WHEN is_dead THEN run_at ELSE clock_timestamp() + pause * interval '1 microsecond' END
+        FROM (SELECT pause IS NULL OR attempts - least(lost_leases, 2) >= max_attempts) AS verdict(is_dead)),
+      claim = NULL, lease_ends_at = NULL, last_error = error, result = nullif(failed.result, '')
+  FROM unnest($1::bigint[], $2::bigint[], $3::text[], $4::text[], $5::bigint[]) AS failed(id, claim, result, error, pause)
+  WHERE jobs.id = failed.id AND jobs.claim = failed.claim AND finished_at IS NULL)";
+
+inline constexpr std::string_view give_back = R"(
+  UPDATE unknot.jobs
+  SET state = 'waiting', attempts = attempts - 1, claim = NULL, lease_ends_at = NULL, worker = NULL, started_at = NULL
+  FROM unnest($1::bigint[], $2::bigint[]) AS unused(id, claim)
+  WHERE jobs.id = unused.id AND jobs.claim = unused.claim AND finished_at IS NULL)";
+
+inline constexpr std::string_view reap = R"(
+  UPDATE unknot.jobs
+  SET (state, finished_at) = (
+        SELECT CASE WHEN is_dead THEN 'dead' ELSE 'waiting' END, CASE WHEN is_dead THEN clock_timestamp() END
+        FROM (SELECT lost_leases >= 2 AND attempts >= max_attempts) AS verdict(is_dead)),
+      lost_leases = lost_leases + 1, claim = NULL, lease_ends_at = NULL,
+      last_error = 'the lease of worker ' || worker || ' ran out'
+  WHERE id = ANY (ARRAY(
+    SELECT id FROM unknot.jobs WHERE state = 'running' AND lease_ends_at < statement_timestamp() AND queue = $1
+    ORDER BY lease_ends_at LIMIT 5000 FOR NO KEY UPDATE SKIP LOCKED)))";
+
+inline constexpr std::string_view promote_due = R"(
+  UPDATE unknot.jobs SET state = 'waiting' WHERE id = ANY (ARRAY(
+    SELECT id FROM unknot.jobs WHERE state = 'scheduled' AND queue = $1 AND run_at <= statement_timestamp()
+    ORDER BY run_at LIMIT 5000 FOR NO KEY UPDATE SKIP LOCKED)))";
+
+// One worker at a time gives out a queue's turns. The lock is a statement of its own, so that the
+// next one's snapshot shows what the last holder did.
+inline constexpr std::string_view lock_turns = R"(
+  SELECT set_config('unknot.gives_turns',
+                    pg_try_advisory_xact_lock(1970170740, hashtext($1::text COLLATE "C"))::text, true))";
+
+// A job that has had its turn sorts before the blocked ones, and so holds them back.
+inline constexpr std::string_view give_turns = R"(
+  WITH noted AS (
+    DELETE FROM unknot.job_turns
+    WHERE current_setting('unknot.gives_turns')::bool AND queue = $1
+      AND id = ANY (ARRAY(SELECT id FROM unknot.job_turns WHERE queue = $1 ORDER BY id LIMIT 5000))
+    RETURNING ordering_key
+  ), given AS (
+    UPDATE unknot.jobs SET state = CASE WHEN run_at > clock_timestamp() THEN 'scheduled' ELSE 'waiting' END
+    WHERE state = 'blocked' AND id = ANY (ARRAY(
+      SELECT (SELECT id FROM unknot.jobs
+              WHERE queue = $1 AND ordering_key = noted.ordering_key AND finished_at IS NULL
+              ORDER BY state = 'blocked', id LIMIT 1)
+      FROM noted)))
+  SELECT count(*) FROM noted)";
+
+inline constexpr std::string_view next_due = R"(
+  SELECT ceil(date_part('epoch', min(run_at) - clock_timestamp()) * 1e3)::bigint
+  FROM unknot.jobs WHERE state = 'scheduled' AND queue = $1)";
+
+inline constexpr std::string_view prune = R"(
+  DELETE FROM unknot.jobs WHERE id = ANY (
+    ARRAY(SELECT id FROM unknot.jobs WHERE state IN ('completed', 'cancelled') AND queue = $1
+            AND finished_at < statement_timestamp() - $2::bigint * interval '1 hour'
+          ORDER BY finished_at LIMIT 5000 FOR UPDATE SKIP LOCKED)
+    || ARRAY(SELECT id FROM unknot.jobs WHERE state = 'dead' AND queue = $1
+               AND finished_at < statement_timestamp() - $3::bigint * interval '1 hour'
+             ORDER BY finished_at LIMIT 5000 FOR UPDATE SKIP LOCKED)))";
+
+inline constexpr std::string_view is_empty = R"(
+  SELECT NOT (EXISTS (SELECT FROM unknot.jobs WHERE state = 'waiting' AND lost_leases < 2 AND queue = $1)
+           OR EXISTS (SELECT FROM unknot.jobs WHERE state = 'waiting' AND lost_leases >= 2 AND queue = $1)
+           OR EXISTS (SELECT FROM unknot.jobs WHERE state = 'running' AND lease_ends_at IS NOT NULL AND queue = $1)
+           OR EXISTS (SELECT FROM unknot.jobs WHERE state = 'scheduled' AND queue = $1
+                        AND run_at < statement_timestamp() + interval '5 s')
+           OR EXISTS (SELECT FROM unknot.job_turns WHERE queue = $1)))";
+
+}  // namespace unknot::detail::queue_sql

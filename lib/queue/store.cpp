@@ -1,0 +1,204 @@
+#include "queue/store.hpp"
+
+#include <algorithm>
+#include <limits>
+
+#include <fmt/core.h>
+
+#include "access.hpp"
+#include "pg/session_pool.hpp"
+#include "queue/statements.hpp"
+#include "schema/missing.hpp"
+#include "transaction/backoff.hpp"
+#include "values/random.hpp"
+
+namespace unknot::detail {
+namespace {
+
+using std::chrono::milliseconds;
+
+constexpr std::uint64_t rows_per_sweep = 5000;
+constexpr std::size_t max_cursors = 64;
+constexpr milliseconds longest_call{30'000};
+
+template <class Field>
+auto column_of(const HeldJobs& jobs, Field field) {
+  std::vector<std::remove_cvref_t<std::invoke_result_t<Field, const HeldJob&>>> values;
+  values.reserve(jobs.size());
+  for (const auto& job : jobs) {
+    values.push_back(std::invoke(field, *job));
+  }
+  return values;
+}
+
+HeldJobs ended_as(const HeldJobs& jobs, std::initializer_list<HeldJob::End> ends) {
+  HeldJobs chosen;
+  std::ranges::copy_if(jobs, std::back_inserter(chosen),
+                       [&](const auto& job) { return std::ranges::count(ends, job->end) > 0; });
+  return chosen;
+}
+
+}  // namespace
+
+JobStore::JobStore(Pool& model, WorkerOptions options)
+    : options_(std::move(options)),
+      pool_(
+          Access::sessions(model).conninfo(),
+          {.size = 2, .prepare_statements = Access::sessions(model).options().prepare_statements}) {
+}
+
+HeldJobs JobStore::claim(std::size_t count, ClaimCursor& cursor) {
+  // One range before the first known priority, and one from each cursor to the next priority.
+  std::vector<int> priorities{std::numeric_limits<int>::min()};
+  std::vector<Timestamp> times{Timestamp{} - std::chrono::days{2}};
+  std::vector<std::int64_t> ids{0};
+  std::vector<int> last_priorities;
+  for (const auto& [priority, last] : cursor) {
+    last_priorities.push_back(std::max(priority, priorities.front() + 1) - 1);
+    priorities.push_back(priority);
+    times.push_back(last.first);
+    ids.push_back(last.second);
+  }
+  last_priorities.push_back(std::numeric_limits<int>::max());
+
+  static const std::string sql = fmt::format(queue_sql::claim_chosen, queue_sql::choose_next);
+  const std::int64_t claim = random_int64();
+  const pg::Deadline asked_at = pg::Clock::now();
+  HeldJobs jobs =
+      jobs_in(run(false, sql, options_.queue, claim, options_.name, options_.lease.count(), count,
+                  priorities, times, ids, last_priorities),
+              claim, asked_at);
+  for (const auto& job : jobs) {
+    if (cursor.size() < max_cursors || cursor.contains(job->priority)) {
+      cursor[job->priority] = {job->run_at, job->id};
+    }
+  }
+  return jobs;
+}
+
+HeldJobs JobStore::claim_suspect() {
+  static const std::string sql = fmt::format(queue_sql::claim_chosen, queue_sql::choose_suspect);
+  const std::int64_t claim = random_int64();
+  const pg::Deadline asked_at = pg::Clock::now();
+  return jobs_in(run(true, sql, options_.queue, claim, options_.name, options_.lease.count()),
+                 claim, asked_at);
+}
+
+void JobStore::fetch_payloads(const HeldJobs& jobs) {
+  std::map<std::int64_t, std::string> payloads;
+  for (const Row row : run(false, queue_sql::payloads, column_of(jobs, &HeldJob::id))) {
+    payloads[row.get<std::int64_t>(0)] = row.get<std::string>(1);
+  }
+  for (const auto& job : jobs) {
+    job->payload = std::move(payloads[job->id]);
+  }
+}
+
+std::vector<std::int64_t> JobStore::renew(const HeldJobs& jobs) {
+  const auto ids = column_of(jobs, &HeldJob::id);
+  const auto claims = column_of(jobs, &HeldJob::claim);
+  return run_all(true, {detail::bind(queue_sql::renew, ids, claims, options_.lease.count()),
+                        detail::bind(queue_sql::lost, ids, claims)})
+      .back()
+      .column<std::int64_t>();
+}
+
+void JobStore::record_ends(const HeldJobs& jobs) {
+  using End = HeldJob::End;
+  const auto pause = [&](const HeldJob& job) {
+    return job.end == End::failed
+               ? std::optional{backoff(job.attempt, options_.first_backoff, options_.max_backoff)
+                                   .count()}
+               : std::nullopt;
+  };
+  std::vector<Statement> statements;
+  const auto add = [&](std::string_view sql, const HeldJobs& some, const auto&... fields) {
+    if (!some.empty()) {
+      statements.push_back(detail::bind(sql, column_of(some, &HeldJob::id),
+                                        column_of(some, &HeldJob::claim),
+                                        column_of(some, fields)...));
+    }
+  };
+  add(queue_sql::complete, ended_as(jobs, {End::completed}), &HeldJob::result);
+  add(queue_sql::fail, ended_as(jobs, {End::failed, End::failed_for_good}), &HeldJob::result,
+      &HeldJob::error, pause);
+  add(queue_sql::give_back, ended_as(jobs, {End::unstarted, End::interrupted}));
+  run_all(true, std::move(statements));
+}
+
+JobStore::Promotion JobStore::promote() {
+  const std::string& queue = options_.queue;
+  const auto results = run_all(
+      false,
+      {detail::bind(queue_sql::lock_turns, queue), detail::bind(queue_sql::give_turns, queue),
+       detail::bind(queue_sql::promote_due, queue), detail::bind(queue_sql::next_due, queue)});
+  Promotion promotion{.did_work = results[1].value<int>() > 0 || results[2].affected_rows() > 0,
+                      .next_due = {}};
+  if (const auto due = results[3].value<std::optional<std::int64_t>>()) {
+    promotion.next_due = milliseconds{*due};
+  }
+  return promotion;
+}
+
+bool JobStore::reap() {
+  return run(false, queue_sql::reap, options_.queue).affected_rows() > 0;
+}
+
+bool JobStore::prune() {
+  return run(false, queue_sql::prune, options_.queue, options_.keep_finished.count(),
+             options_.keep_dead.count())
+             .affected_rows() >= rows_per_sweep;
+}
+
+bool JobStore::is_empty() {
+  return run(false, queue_sql::is_empty, options_.queue).value<bool>();
+}
+
+/// What is not durable may be lost in a server crash, and is then simply done again.
+std::vector<Result> JobStore::run_all(bool is_durable, std::vector<Statement> statements) {
+  statements.insert(statements.begin(), {detail::bind("BEGIN ISOLATION LEVEL READ COMMITTED"),
+                                         detail::bind(queue_sql::settings, is_durable)});
+  statements.push_back(detail::bind("COMMIT"));
+  const pg::Deadline deadline = pg::Clock::now() + longest_call;
+  pg::SessionPool& sessions = Access::sessions(pool_);
+  try {
+    const auto results = sessions.acquire(deadline, {})
+                             ->run(statements, {.deadline = deadline,
+                                                .prepare = sessions.options().prepare_statements});
+    return {results.begin() + 2, results.end() - 1};
+  } catch (const Error& error) {
+    explain_missing_schema(error);
+    throw;
+  }
+}
+
+HeldJobs JobStore::jobs_in(const Result& claimed, std::int64_t claim, pg::Deadline asked_at) const {
+  const auto time_in = [](const Row& row, std::size_t column) {
+    return Timestamp{std::chrono::microseconds{row.get<std::int64_t>(column)}};
+  };
+  HeldJobs jobs;
+  jobs.reserve(claimed.size());
+  for (const Row row : claimed) {
+    const auto limit = row.get<std::optional<std::int64_t>>(5);
+    jobs.push_back(std::make_shared<HeldJob>(
+        HeldJob{.id = row.get<std::int64_t>(0),
+                .claim = claim,
+                .attempt = row.get<int>(1),
+                .priority = row.get<int>(2),
+                .run_at = time_in(row, 3),
+                .created_at = time_in(row, 4),
+                .time_limit = limit ? std::optional{milliseconds{*limit}} : std::nullopt,
+                .lease = options_.lease,
+                .payload = row.get<std::string>(9),
+                .payload_size = row.get<std::size_t>(8),
+                .is_suspect = row.get<bool>(6),
+                .has_ordering_key = row.get<bool>(7),
+                .claimed_at = asked_at,
+                .renewed_at = asked_at}));
+  }
+  std::ranges::sort(
+      jobs, {}, [](const auto& job) { return std::tuple{job->priority, job->run_at, job->id}; });
+  return jobs;
+}
+
+}  // namespace unknot::detail

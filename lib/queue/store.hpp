@@ -1,0 +1,55 @@
+// A worker's SQL. Each call is one round trip that commits, so a worker that freezes holds no lock.
+// Safe to share between threads. The calls throw Error.
+#pragma once
+
+#include <map>
+
+#include <unknot/worker.hpp>
+
+#include "queue/held_job.hpp"
+
+namespace unknot::detail {
+
+/// For each priority, the last job claimed. Claiming on from there skips the dead index entries
+/// that an old snapshot keeps.
+using ClaimCursor = std::map<int, std::pair<Timestamp, std::int64_t>>;
+
+class JobStore {
+ public:
+  JobStore(Pool& model, WorkerOptions options);
+
+  /// In the order in which to run them. Moves the cursor.
+  HeldJobs claim(std::size_t count, ClaimCursor& cursor);
+  /// One of the jobs that have lost two leases, if any is waiting.
+  HeldJobs claim_suspect();
+  void fetch_payloads(const HeldJobs& jobs);
+
+  /// Returns the ids of those that are no longer this worker's.
+  std::vector<std::int64_t> renew(const HeldJobs& jobs);
+  void record_ends(const HeldJobs& jobs);
+
+  struct Promotion {
+    bool did_work = false;
+    std::optional<std::chrono::milliseconds> next_due;
+  };
+  /// Makes waiting the jobs whose time, or whose turn, has come.
+  Promotion promote();
+  /// These return whether there may be more to do.
+  bool reap();
+  bool prune();
+  bool is_empty();
+
+ private:
+  template <class... Values>
+  Result run(bool is_durable, std::string_view sql, const Values&... values) {
+    return run_all(is_durable, {detail::bind(sql, values...)}).front();
+  }
+  std::vector<Result> run_all(bool is_durable, std::vector<Statement> statements);
+  [[nodiscard]] HeldJobs jobs_in(const Result& claimed, std::int64_t claim,
+                                 pg::Deadline asked_at) const;
+
+  WorkerOptions options_;
+  Pool pool_;
+};
+
+}  // namespace unknot::detail
