@@ -10,7 +10,7 @@ int main() {
   unknot::transact(pool, [](unknot::Transaction& tx) {
     const auto paid = unknot::transfer(tx, {}, {.from = 3, .to = 1, .amount = 5, .id = "order-9"});
     if (paid.outcome == unknot::TransferOutcome::applied) {
-      const std::string number = std::to_string(unknot::next_number(tx, "receipt"));
+      const std::string number = std::to_string(unknot::next_number(tx, "payment"));
       unknot::enqueue(tx, {.queue = "receipts", .payload = R"({"invoice": )" + number + "}"});
     }
   });
