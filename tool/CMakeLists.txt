@@ -3,6 +3,12 @@ find_package(nlohmann_json REQUIRED)
 find_package(fmt REQUIRED)
 find_library(PG_QUERY_LIBRARY pg_query REQUIRED)
 find_package(PostgreSQL 14 REQUIRED)
+find_package(ZLIB REQUIRED)
+set(CURSES_NEED_WIDE ON)
+find_package(Curses REQUIRED)
+# Its CMake package would also ask for the headers of libcurl and civetweb.
+find_library(PROMETHEUS_CORE_LIBRARY prometheus-cpp-core REQUIRED)
+find_library(PROMETHEUS_PULL_LIBRARY prometheus-cpp-pull REQUIRED)
 
 # What every test needs: processes, files and the private server.
 file(GLOB base_sources CONFIGURE_DEPENDS system/*.cpp server/*.cpp)
@@ -17,8 +23,11 @@ list(REMOVE_ITEM core_sources ${base_sources} ${CMAKE_CURRENT_SOURCE_DIR}/cli/ma
 add_library(unknot_tool STATIC ${core_sources})
 target_link_libraries(unknot_tool
   PUBLIC unknot_base nlohmann_json::nlohmann_json
-  PRIVATE CLI11::CLI11 ${PG_QUERY_LIBRARY})
+  PRIVATE CLI11::CLI11 ${PG_QUERY_LIBRARY} ZLIB::ZLIB ${CURSES_LIBRARIES}
+          ${PROMETHEUS_PULL_LIBRARY} ${PROMETHEUS_CORE_LIBRARY})
 set_property(SOURCE cli/program.cpp PROPERTY COMPILE_DEFINITIONS UNKNOT_VERSION="${PROJECT_VERSION}")
+# The macros of curses would reach the rest of a bundle.
+set_property(SOURCE watch/screen.cpp PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)
 unknot_warnings(unknot_tool)
 
 add_executable(unknot_program cli/main.cpp)

@@ -81,8 +81,8 @@ double peer_figure(const tool::PrivateServer& server, const std::string& task, i
   const tool::ScratchDatabase database{server.conninfo()};
   const std::string url = fmt::format("postgresql://postgres@localhost/{}?host={}", database.name(),
                                       server.directory().string());
-  const std::string text =
-      output_of({"node", UNKNOT_QUEUE_PEERS "/peers.js", task, url, std::to_string(amount)});
+  const std::string script = UNKNOT_QUEUE_PEERS "/peers.js";
+  const std::string text = output_of({"node", script, task, url, std::to_string(amount)});
   return std::stod(text.substr(text.rfind("figure ") + 7));
 }
 

@@ -11,6 +11,7 @@
 #include <unknot/error.hpp>
 #include <unknot/idempotency.hpp>
 #include <unknot/key.hpp>
+#include <unknot/lock_monitor.hpp>
 #include <unknot/lock_order.hpp>
 #include <unknot/lock_set.hpp>
 #include <unknot/migrate.hpp>

@@ -1,5 +1,6 @@
 #include "order/modes.hpp"
 
+#include <algorithm>
 #include <array>
 
 namespace unknot::detail {
@@ -64,6 +65,31 @@ std::string_view mode_name(TableLock mode) {
 
 std::string_view mode_name(AdvisoryLock mode) {
   return advisory_modes.at(static_cast<std::size_t>(mode)).name;
+}
+
+std::optional<TableLock> server_mode(std::string_view name) {
+  constexpr std::array<std::string_view, 8> names{
+      "AccessShareLock", "RowShareLock",          "RowExclusiveLock", "ShareUpdateExclusiveLock",
+      "ShareLock",       "ShareRowExclusiveLock", "ExclusiveLock",    "AccessExclusiveLock"};
+  const auto index = std::ranges::find(names, name) - names.begin();
+  return index < std::ssize(names) ? std::optional{static_cast<TableLock>(index)} : std::nullopt;
+}
+
+RowLock as_row_lock(TableLock mode) {
+  switch (mode) {
+    case TableLock::access_share:
+      return RowLock::key_share;
+    case TableLock::row_share:
+      return RowLock::share;
+    case TableLock::exclusive:
+      return RowLock::no_key_update;
+    default:
+      return RowLock::update;
+  }
+}
+
+AdvisoryLock as_advisory_lock(TableLock mode) {
+  return mode == TableLock::share ? AdvisoryLock::shared : AdvisoryLock::exclusive;
 }
 
 TableLock covering(TableLock first, TableLock second) {

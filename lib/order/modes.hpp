@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string_view>
 
 #include <unknot/advisory_locks.hpp>
@@ -38,6 +39,13 @@ Modes modes_of(AdvisoryLock mode);
 std::string_view mode_name(RowLock mode);
 std::string_view mode_name(TableLock mode);
 std::string_view mode_name(AdvisoryLock mode);
+
+/// From the name in pg_locks and the log, such as "RowExclusiveLock". Every lock that the server
+/// lists there has one of the tables' modes.
+std::optional<TableLock> server_mode(std::string_view name);
+/// What such a mode means on a tuple lock, and on an advisory lock.
+RowLock as_row_lock(TableLock mode);
+AdvisoryLock as_advisory_lock(TableLock mode);
 
 /// The weakest single mode that blocks all that either does.
 TableLock covering(TableLock first, TableLock second);

@@ -11,7 +11,7 @@ const std::string examples = UNKNOT_TEST_DATA "/../../examples/";
 
 class CheckCommand : public Database {
  protected:
-  Finished check(Words words) {
+  static Finished check(Words words) {
     words.insert(words.begin(), {"check", "-d", shared_server().conninfo()});
     return run_unknot(words);
   }

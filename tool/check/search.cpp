@@ -103,16 +103,16 @@ std::set<std::size_t> Search::still_asleep(const Execution& execution, const Nod
   }
   // A step that frees locks also runs whatever was waiting for them.
   const std::vector<Action> blocked = execution.blocked();
-  const auto wakes_rival_of = [&](Action waker, Action other) {
-    return dependence_.releases(waker) && std::ranges::any_of(blocked, [&](Action woken) {
+  const auto wakes_rival_of = [&](Action one, Action other) {
+    return dependence_.releases(one) && std::ranges::any_of(blocked, [&](Action woken) {
              return dependence_.between(woken, other);
            });
   };
   const Action taken = execution.next(chosen);
   std::erase_if(asleep, [&](std::size_t session) {
-    const Action sleeper = execution.next(session);
-    return dependence_.between(taken, sleeper) || wakes_rival_of(taken, sleeper) ||
-           wakes_rival_of(sleeper, taken);
+    const Action postponed = execution.next(session);
+    return dependence_.between(taken, postponed) || wakes_rival_of(taken, postponed) ||
+           wakes_rival_of(postponed, taken);
   });
   return asleep;
 }

@@ -10,7 +10,8 @@ Schedule without_steps_of(Schedule schedule, std::size_t session, bool all) {
   if (all) {
     std::erase(schedule, session);
   } else {
-    schedule.erase(std::prev(std::find(schedule.rbegin(), schedule.rend(), session).base()));
+    schedule.erase(
+        std::prev(std::ranges::find(schedule.rbegin(), schedule.rend(), session).base()));
   }
   return schedule;
 }

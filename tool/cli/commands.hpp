@@ -9,6 +9,7 @@ namespace unknot::tool {
 std::shared_ptr<Command> make_check_command();
 std::shared_ptr<Command> make_demo_command();
 std::shared_ptr<Command> make_lock_command();
+std::shared_ptr<Command> make_log_command();
 std::shared_ptr<Command> make_migrate_command();
 std::shared_ptr<Command> make_queue_add_command();
 std::shared_ptr<Command> make_queue_cancel_command();
@@ -20,5 +21,6 @@ std::shared_ptr<Command> make_queue_work_command();
 std::shared_ptr<Command> make_record_command();
 std::shared_ptr<Command> make_replay_command();
 std::shared_ptr<Command> make_transfer_command();
+std::shared_ptr<Command> make_watch_command();
 
 }  // namespace unknot::tool

@@ -10,6 +10,7 @@ int main(int argc, char** argv) {
                                 make_check_command(),
                                 make_demo_command(),
                                 make_lock_command(),
+                                make_log_command(),
                                 make_migrate_command(),
                                 make_queue_add_command(),
                                 make_queue_cancel_command(),
@@ -21,6 +22,7 @@ int main(int argc, char** argv) {
                                 make_record_command(),
                                 make_replay_command(),
                                 make_transfer_command(),
+                                make_watch_command(),
                             },
                         .groups = {{"queue", "Add, run and manage the jobs of a queue"}}};
   return program.run(argc, argv);

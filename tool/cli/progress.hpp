@@ -1,6 +1,8 @@
 #pragma once
 
+#include <algorithm>
 #include <chrono>
+#include <cstdint>
 #include <iostream>
 #include <string>
 
@@ -26,10 +28,19 @@ class Progress {
     }
   }
 
+  /// `total` is 0 if it is not known.
+  void show_bytes(std::uint64_t done, std::uint64_t total) {
+    constexpr std::uint64_t width = 30;
+    const std::string megabytes = fmt::format("{} MB read", done / 1'000'000);
+    const std::uint64_t filled = total == 0 ? 0 : std::min(done, total) * width / total;
+    show(total == 0 ? megabytes
+                    : fmt::format("[{:<{}}] {}", std::string(filled, '#'), width, megabytes));
+  }
+
  private:
   bool on_terminal_ = isatty(STDERR_FILENO) != 0;
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
-  std::chrono::steady_clock::time_point next_ = start_ + std::chrono::seconds{2};
+  std::chrono::steady_clock::time_point next_ = start_ + std::chrono::seconds{on_terminal_ ? 1 : 2};
 };
 
 }  // namespace unknot::tool

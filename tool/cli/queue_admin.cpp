@@ -124,7 +124,8 @@ class QueueListCommand : public Command {
 
   int run(const CommonFlags& common) override {
     detail::require_count("--limit", static_cast<std::uint64_t>(limit_), 1, 1'000'000, {});
-    if (state_ && std::ranges::count(job_states, *state_ = lower_case(*state_)) == 0) {
+    state_ = state_ ? std::optional{lower_case(*state_)} : std::nullopt;
+    if (state_ && std::ranges::count(job_states, *state_) == 0) {
       throw UsageError{
           {.message = fmt::format("jobs have no state \"{}\"", *state_),
            .hint = "Use blocked, scheduled, waiting, running, completed, dead or cancelled."}};

@@ -1,9 +1,10 @@
 #include "footprint/server_locks.hpp"
 
 #include <algorithm>
-#include <array>
 
 #include "footprint/wal.hpp"
+#include "order/modes.hpp"
+#include "values/advisory_label.hpp"
 
 namespace unknot::tool {
 namespace {
@@ -11,14 +12,6 @@ namespace {
 constexpr std::string_view server_locks_sql = R"(
   SELECT pid, locktype, mode, granted, relation, page, tuple, transactionid, classid, objid, objsubid
   FROM pg_catalog.pg_lock_status() WHERE pid = ANY ($1))";
-
-/// A tuple lock stands in for a row lock while it is awaited, in a table lock's mode.
-RowLock row_mode_of(TableLock stand_in) {
-  if (stand_in <= TableLock::row_share) {
-    return stand_in == TableLock::access_share ? RowLock::key_share : RowLock::share;
-  }
-  return stand_in == TableLock::exclusive ? RowLock::no_key_update : RowLock::update;
-}
 
 void add_server_lock(const Row& row, const Relations& relations, ProcessLocks& process) {
   const auto type = row.get<std::string>("locktype");
@@ -43,7 +36,7 @@ void add_server_lock(const Row& row, const Relations& relations, ProcessLocks& p
         Lock{.kind = Lock::Kind::row,
              .table = table->name,
              .id = '(' + row.get<std::string>("page") + ',' + row.get<std::string>("tuple") + ')',
-             .mode = static_cast<int>(row_mode_of(mode))};
+             .mode = static_cast<int>(detail::as_row_lock(mode))};
   } else if (type == "relation") {
     lock = Lock{.kind = Lock::Kind::table, .table = table->name, .mode = static_cast<int>(mode)};
   }
@@ -56,20 +49,15 @@ void add_server_lock(const Row& row, const Relations& relations, ProcessLocks& p
 }  // namespace
 
 TableLock table_mode_named(std::string_view name) {
-  constexpr std::array<std::string_view, 8> names{
-      "AccessShareLock", "RowShareLock",          "RowExclusiveLock", "ShareUpdateExclusiveLock",
-      "ShareLock",       "ShareRowExclusiveLock", "ExclusiveLock",    "AccessExclusiveLock"};
-  return static_cast<TableLock>(std::ranges::find(names, name) - names.begin());
+  return detail::server_mode(name).value_or(TableLock::access_share);
 }
 
 Lock advisory_lock_in(const Row& row, TableLock mode) {
-  const auto high = static_cast<std::int32_t>(row.get<std::uint32_t>("classid"));
-  const auto low = static_cast<std::int32_t>(row.get<std::uint32_t>("objid"));
-  const AdvisoryKey pair = AdvisoryKey::pair(high, low);
-  return {.kind = Lock::Kind::advisory,
-          .id = row.get<int>("objsubid") == 2 ? pair.to_string() : std::to_string(pair.number()),
-          .mode = static_cast<int>(mode == TableLock::share ? AdvisoryLock::shared
-                                                            : AdvisoryLock::exclusive)};
+  return {
+      .kind = Lock::Kind::advisory,
+      .id = detail::advisory_label(row.get<std::uint32_t>("classid"),
+                                   row.get<std::uint32_t>("objid"), row.get<int>("objsubid") == 2),
+      .mode = static_cast<int>(detail::as_advisory_lock(mode))};
 }
 
 ServerLocks read_server_locks(Connection& connection, const Relations& relations,

@@ -9,12 +9,13 @@
 namespace unknot::tool {
 
 struct LockTarget {
-  enum class Kind { row, unique_key, table, advisory };
+  enum class Kind { row, unique_key, table, advisory, other };
 
   Kind kind = Kind::table;
   /// With its schema, unless that is "public". Empty for an advisory lock.
   std::string table{};
   /// "id = 1" for a row or a unique key, "42" or "(1, 2)" for an advisory lock. Empty if unknown.
+  /// For another kind of lock, the whole description.
   std::string key{};
   /// For a unique key.
   std::string index{};
@@ -72,6 +73,8 @@ struct DeadlockCase {
   /// The session that got SQLSTATE 40P01, and the server's DETAIL.
   std::optional<std::size_t> victim{};
   std::string server_detail{};
+  /// Seen from outside, in a log or live: the timeline has only the statements that wait.
+  bool only_waits = false;
 };
 
 }  // namespace unknot::tool

@@ -12,12 +12,12 @@ namespace unknot::tool {
 enum class Naming { as_seen, from_lowest, from_highest };
 
 struct Acquisition {
-  std::size_t resource;
-  detail::Modes modes;
-  LockPlace place;
-  std::size_t freed_in;  ///< the step that lets it go
-  bool can_wait;
-  bool is_ordered;  ///< within its statement
+  std::size_t resource = 0;
+  detail::Modes modes{};
+  LockPlace place{};
+  std::size_t freed_in = 0;  ///< the step that lets it go
+  bool can_wait = false;
+  bool is_ordered = false;  ///< within its statement
 };
 
 struct LockTrace {

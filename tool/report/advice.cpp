@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include "order/modes.hpp"
+#include "report/likely_cause.hpp"
 #include "report/wording.hpp"
 #include "sql/tokens.hpp"
 #include "values/names.hpp"
@@ -272,7 +273,11 @@ class Adviser {
 }  // namespace
 
 std::vector<Advice> advise(const DeadlockCase& found) {
-  return found.cycle.empty() ? std::vector<Advice>{} : Adviser{found}.advise();
+  if (found.cycle.empty()) {
+    return {};
+  }
+  return found.only_waits ? std::vector<Advice>{{likely_cause(found).remedy, ""}}
+                          : Adviser{found}.advise();
 }
 
 }  // namespace unknot::tool

@@ -24,9 +24,14 @@ std::string svg_text(std::size_t x, std::size_t y, std::string_view text, bool i
       shortened(text, longest_label));
 }
 
-std::string holding_in_words(const DeadlockParty& party) {
+std::string caption_of(const DeadlockCase& found, const DeadlockParty& party) {
+  if (found.only_waits && party.waits_for.step) {
+    return shortened(on_one_line(found.timeline.at(*party.waits_for.step).sql), longest_label);
+  }
   return party.holds ? "holds " + lock_in_words(*party.holds) : "";
 }
+
+}  // namespace
 
 std::string dot_string(std::string_view text) {
   std::string escaped;
@@ -40,8 +45,6 @@ std::string dot_string(std::string_view text) {
   return '"' + escaped + '"';
 }
 
-}  // namespace
-
 std::string cycle_as_svg(const DeadlockCase& found) {
   std::string svg = fmt::format(
       R"(<svg role="img" aria-label="{0}" width="{1}" height="{2}" viewBox="0 0 {1} {2}">)",
@@ -53,7 +56,7 @@ std::string cycle_as_svg(const DeadlockCase& found) {
     svg += fmt::format(R"(<rect x="{}" y="{}" width="{}" height="{}" rx="8"/>)", box_left, top,
                        box_width, box_height);
     svg += svg_text(box_left + 14, top + 23, found.sessions.at(party.session).name, true);
-    svg += svg_text(box_left + 14, top + 44, holding_in_words(party));
+    svg += svg_text(box_left + 14, top + 44, caption_of(found, party));
     svg += svg_text(arrow_left + 14, top + box_height + 34,
                     "waits for " + lock_in_words(party.waits_for));
     svg += fmt::format(R"(<path class="wait" d="M{} {})", arrow_left, top + box_height);
@@ -81,7 +84,7 @@ std::string cycles_as_dot(std::string_view title, const std::vector<TitledDeadlo
       const DeadlockParty& party = found.cycle[place];
       dot += fmt::format(
           "    p{0}_{1} [label={2}];\n    p{0}_{1} -> p{0}_{3} [label={4}];\n", index, place,
-          dot_string(found.sessions.at(party.session).name + '\n' + holding_in_words(party)),
+          dot_string(found.sessions.at(party.session).name + '\n' + caption_of(found, party)),
           (place + 1) % found.cycle.size(),
           dot_string(" waits for\n " + lock_in_words(party.waits_for)));
     }

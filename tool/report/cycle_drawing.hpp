@@ -11,6 +11,9 @@ namespace unknot::tool {
 
 std::string cycle_as_svg(const DeadlockCase& found);
 
+/// Quoted, so that it stays text.
+std::string dot_string(std::string_view text);
+
 struct TitledDeadlock {
   std::string title;
   const DeadlockCase* found;

@@ -34,13 +34,17 @@ dl { margin: 0; } dt { font-weight: 600; margin-top: .6rem; } dd { margin: 0; }
 svg { display: block; margin: auto; max-width: 100%; height: auto; font-size: 14px; }
 svg text { fill: var(--ink); } svg rect { fill: var(--card); stroke: var(--soft); }
 svg .wait { fill: none; stroke: var(--bad); stroke-width: 2; } svg .tip { fill: var(--bad); }
+svg .bar { stroke: none; fill: var(--soft); } svg .bar.bad { fill: var(--bad); }
+.wide th:last-child { width: 50%; } .tree { white-space: pre; overflow-x: auto; }
 )";
 
 std::string timeline_as_html(const DeadlockCase& found) {
   if (found.timeline.empty()) {
     return "";
   }
-  std::string html = "<h3>The order of steps</h3>\n<table><tr><th>step</th>";
+  std::string html =
+      html_element("h3", found.only_waits ? "The waiting statements" : "The order of steps") +
+      "\n<table><tr><th>step</th>";
   for (const DeadlockSession& session : found.sessions) {
     html += html_element("th", session.name);
   }
@@ -60,7 +64,9 @@ std::string timeline_as_html(const DeadlockCase& found) {
 }
 
 std::string parties_as_html(const DeadlockCase& found) {
-  std::string html = "<h3>Who holds what</h3>\n<div class=\"parties\">";
+  std::string html =
+      html_element("h3", found.only_waits ? "Who waits for what" : "Who holds what") +
+      "\n<div class=\"parties\">";
   for (std::size_t party = 0; party < found.cycle.size(); ++party) {
     html +=
         "<div>" + html_element("h4", found.sessions.at(found.cycle[party].session).name) + "<dl>";

@@ -2,11 +2,18 @@
 
 #include <nlohmann/json_fwd.hpp>
 
+#include <unknot/codec.hpp>
+
 #include "model/deadlock.hpp"
 
 namespace unknot::tool {
 
 nlohmann::ordered_json text_or_null(const std::string& text);
+/// "2026-03-01T22:30:05.123Z".
+std::string iso_time(Timestamp time);
+/// To the microsecond.
+double json_seconds(std::chrono::duration<double> duration);
+nlohmann::ordered_json lock_as_json(const LockUse& use);
 nlohmann::ordered_json deadlock_as_json(const DeadlockCase& found);
 
 }  // namespace unknot::tool

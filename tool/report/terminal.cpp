@@ -4,6 +4,8 @@
 
 #include <fmt/core.h>
 
+#include "values/utf8.hpp"
+
 namespace unknot::tool {
 namespace {
 
@@ -13,7 +15,8 @@ bool starts_character(char byte) {
 
 }  // namespace
 
-std::string printable(std::string_view text) {
+std::string printable(std::string_view bytes) {
+  const std::string text = detail::valid_utf8(std::string{bytes});
   std::string shown;
   for (std::size_t at = 0; at < text.size(); ++at) {
     const auto byte = static_cast<unsigned char>(text[at]);
@@ -43,6 +46,18 @@ std::string shortened(std::string_view text, std::size_t width) {
     kept += starts_character(text[end]) ? 1U : 0U;
   }
   return std::string{text.substr(0, end)} + "...";
+}
+
+std::string on_one_line(std::string_view text) {
+  std::string line;
+  for (const char byte : text) {
+    if (std::string_view{" \t\r\n"}.find(byte) == std::string_view::npos) {
+      line += byte;
+    } else if (!line.empty() && !line.ends_with(' ')) {
+      line += ' ';
+    }
+  }
+  return line.substr(0, line.find_last_not_of(' ') + 1);
 }
 
 }  // namespace unknot::tool

@@ -89,6 +89,26 @@ void TextReport::deadlock(const DeadlockCase& found) {
   advice(found);
 }
 
+void TextReport::cycle(const DeadlockCase& found) {
+  constexpr std::string_view rail = "  |     ";
+  for (const DeadlockParty& party : found.cycle) {
+    const bool is_first = &party == &found.cycle.front();
+    line(is_first ? "  +-> " : "  |   ", printable(found.sessions.at(party.session).name),
+         Tone::strong);
+    const LockUse& wait = party.waits_for;
+    for (const std::string& part :
+         sql_lines(wait.step ? found.timeline.at(*wait.step).sql : "", page_width - rail.size())) {
+      line(rail, part, Tone::plain);
+    }
+    line(&party == &found.cycle.back() ? "  +---- " : rail,
+         printable("waits for " + lock_in_words(wait)), Tone::warning);
+  }
+}
+
+void TextReport::verbatim(std::string_view text, Tone tone) {
+  line("", printable(text), tone);
+}
+
 void TextReport::line(std::string_view lead, std::string_view text, Tone tone) {
   constexpr std::array<std::string_view, 5> codes{"", "1", "1;31", "1;32", "33"};
   const std::string_view code = colour_ ? codes.at(static_cast<std::size_t>(tone)) : "";

@@ -23,6 +23,10 @@ class TextReport {
   void list(std::string_view title, const std::vector<std::string>& items);
   /// The timeline, the parties and the advice.
   void deadlock(const DeadlockCase& found);
+  /// Each party's waiting statement, down a column, with an arrow from the last back to the first.
+  void cycle(const DeadlockCase& found);
+  /// Not wrapped.
+  void verbatim(std::string_view text, Tone tone = Tone::plain);
 
   [[nodiscard]] const std::string& str() const { return text_; }
 

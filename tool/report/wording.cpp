@@ -37,6 +37,18 @@ std::string counted(std::size_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
+std::string duration_in_words(std::chrono::duration<double> duration) {
+  const auto seconds = static_cast<std::int64_t>(duration.count());
+  if (seconds < 1) {
+    return fmt::format("{:.0f} ms", duration.count() * 1000);
+  }
+  if (seconds < 60) {
+    return fmt::format("{:.1f} s", duration.count());
+  }
+  return seconds < 3600 ? fmt::format("{} min {} s", seconds / 60, seconds % 60)
+                        : fmt::format("{} h {} min", seconds / 3600, seconds / 60 % 60);
+}
+
 std::string target_in_words(const LockTarget& target) {
   const std::string table = target.table.empty() ? "" : " of " + target.table;
   switch (target.kind) {
@@ -46,8 +58,10 @@ std::string target_in_words(const LockTarget& target) {
       return (target.key.empty() ? "a key" : "unique key " + target.key) + table;
     case LockTarget::Kind::table:
       return "table " + target.table;
-    default:
+    case LockTarget::Kind::advisory:
       return "advisory lock " + target.key;
+    default:
+      return target.key.empty() ? "a lock that is not shown" : target.key;
   }
 }
 
@@ -120,6 +134,10 @@ std::string gate_note(const DeadlockCase& found) {
 std::vector<PartyFact> facts_about(const DeadlockCase& found, std::size_t party) {
   const DeadlockParty& self = found.cycle.at(party);
   const DeadlockParty& next = found.cycle.at((party + 1) % found.cycle.size());
+  if (found.only_waits) {
+    return {
+        fact_about(self.waits_for, "waits for", "blocked by " + name_of_party(found, party + 1))};
+  }
   std::vector<PartyFact> facts;
   if (self.holds) {
     facts.push_back(

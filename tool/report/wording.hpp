@@ -1,6 +1,7 @@
 // The sentences that every format shares. They are plain text, for each format to make safe.
 #pragma once
 
+#include <chrono>
 #include <string>
 #include <vector>
 
@@ -12,6 +13,8 @@ namespace unknot::tool {
 std::string listed(const std::vector<std::string>& items);
 /// "1 order", "2 orders".
 std::string counted(std::size_t count, std::string_view noun);
+/// "250 ms", "1.5 s", "2 min 5 s", "3 h 20 min".
+std::string duration_in_words(std::chrono::duration<double> duration);
 
 /// "row id = 1 of accounts".
 std::string target_in_words(const LockTarget& target);

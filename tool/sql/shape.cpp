@@ -10,7 +10,6 @@
 namespace unknot::tool {
 namespace {
 
-constexpr std::size_t max_cached_shapes = 20'000;
 constexpr std::size_t longest_cached_sql = 2'000;
 
 SqlShape::Kind control_kind(const StatementWords& words) {
@@ -158,7 +157,7 @@ std::shared_ptr<const SqlShape> ShapeCache::shape_of(std::string_view sql) {
   if (sql.size() > longest_cached_sql) {
     return std::make_shared<SqlShape>(sql);
   }
-  if (by_text_.size() == max_cached_shapes) {
+  if (by_text_.size() == capacity_) {
     by_text_.clear();
   }
   std::shared_ptr<const SqlShape>& shape = by_text_[without_numbers(sql)];

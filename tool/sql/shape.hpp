@@ -46,9 +46,12 @@ struct SqlShape {
 
 class ShapeCache {
  public:
+  explicit ShapeCache(std::size_t capacity = 20'000) : capacity_(capacity) {}
+
   std::shared_ptr<const SqlShape> shape_of(std::string_view sql);
 
  private:
+  std::size_t capacity_;
   std::unordered_map<std::string, std::shared_ptr<const SqlShape>> by_text_;
 };
 

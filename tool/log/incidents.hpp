@@ -1,0 +1,53 @@
+// The server logs one wait, or one deadlock, in several entries. This puts them together.
+#pragma once
+
+#include <list>
+#include <map>
+#include <string>
+#include <utility>
+
+#include "log/tally.hpp"
+#include "log/waiter.hpp"
+
+namespace unknot::tool::logs {
+
+class Incidents {
+ public:
+  Incidents(Tally& tally, TableNamer namer) : tally_(tally), namer_(std::move(namer)) {}
+
+  /// A wait can run on into the next file.
+  void add(const Entry& entry, const std::string& file);
+  void finish();
+
+ private:
+  using Process = std::pair<std::string, std::uint32_t>;  ///< the source and the pid
+
+  struct OpenWait {
+    Waiter waiter;
+    Occurrence first;
+    Milliseconds first_waited;
+  };
+
+  /// "Detected deadlock" has been logged, and its error may follow.
+  struct Detection {
+    Process process;
+    LoggedDeadlock deadlock;
+  };
+
+  void add_wait(const Entry& entry, Occurrence occurrence);
+  void add_detection(const Entry& entry, Occurrence occurrence);
+  void add_deadlock(const Entry& entry, Occurrence occurrence);
+  void add_timeout(const Entry& entry, const Occurrence& occurrence);
+  bool repeats_last_deadlock(const std::vector<Waiter>& cycle);
+  void end_wait(const Process& process, bool is_finished);
+  void end_detection(const Process& process);
+  [[nodiscard]] std::vector<Waiter> cycle_of_waits(const std::string& source, Waiter victim) const;
+
+  Tally& tally_;
+  TableNamer namer_;
+  std::map<Process, OpenWait> waits_;
+  std::list<Detection> detections_;
+  std::string last_cycle_;
+};
+
+}  // namespace unknot::tool::logs

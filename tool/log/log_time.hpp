@@ -1,0 +1,34 @@
+// Times as logs and people write them.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "model/log_summary.hpp"
+
+namespace unknot::tool::logs {
+
+/// Whether `text` starts like `shape`, in which 9 is any digit and _ any character.
+bool starts_like(std::string_view text, std::string_view shape);
+
+/// The first in a line's prefix: the server's own, or else syslog's. That has no year and no zone,
+/// so it is taken as this machine's time, within the past year.
+std::optional<LogTime> time_in(std::string_view prefix);
+
+/// What --since and --until let through.
+class TimeWindow {
+ public:
+  TimeWindow() = default;
+  /// Throws UsageError.
+  TimeWindow(const std::optional<std::string>& since, const std::optional<std::string>& until);
+
+  /// Throws UsageError if that cannot be told.
+  [[nodiscard]] bool holds(const std::optional<LogTime>& time) const;
+
+ private:
+  std::optional<LogTime> since_;
+  std::optional<LogTime> until_;
+};
+
+}  // namespace unknot::tool::logs

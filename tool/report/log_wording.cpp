@@ -1,0 +1,114 @@
+#include "report/log_wording.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include <fmt/core.h>
+
+#include "report/likely_cause.hpp"
+#include "report/wording.hpp"
+
+namespace unknot::tool {
+namespace {
+
+std::string span_in_words(const TimeSpan& span) {
+  if (!span.first) {
+    return "";
+  }
+  const std::string first = time_in_words(*span.first);
+  const std::string last = time_in_words(*span.last);
+  return first == last ? first : fmt::format("{} to {}", first, last);
+}
+
+}  // namespace
+
+std::string time_in_words(const LogTime& time) {
+  const std::string clock = detail::encode_time(time.clock.time_since_epoch(), false);
+  return clock.substr(0, clock.find('.')) + (time.zone.empty() ? "" : ' ' + time.zone);
+}
+
+std::string log_headline(const LogSummary& summary) {
+  if (summary.totals.deadlocks == 0) {
+    return summary.is_complete ? "No deadlocks" : "No deadlocks in the part that could be read";
+  }
+  return fmt::format(
+      "{} of {}", counted(summary.totals.deadlocks, "deadlock"),
+      summary.deadlock_shapes ? counted(*summary.deadlock_shapes, "shape") : "unknown shapes");
+}
+
+std::string log_overview(const LogSummary& summary) {
+  const LogCounts& totals = summary.totals;
+  const std::string span = span_in_words(summary.span);
+  return fmt::format("{}. Read {}{}.",
+                     listed({counted(totals.lock_waits, "lock wait"),
+                             counted(totals.lock_timeouts, "lock timeout"),
+                             counted(totals.nowait_failures, "NOWAIT failure"),
+                             counted(totals.serialization_failures, "serialization failure")}),
+                     counted(summary.files, "file"), span.empty() ? "" : ", covering " + span);
+}
+
+std::string group_title(const DeadlockGroup& group) {
+  std::set<std::string> things;
+  for (const DeadlockParty& party : group.example.cycle) {
+    const LockTarget& target = party.waits_for.target;
+    things.insert(target.kind == LockTarget::Kind::advisory ? "advisory locks" : target.table);
+  }
+  things.erase("");
+  std::string title = counted(group.count, "deadlock");
+  title += things.empty() ? "" : " on " + listed({things.begin(), things.end()});
+  if (group.shape == DeadlockGroup::Shape::unknown) {
+    return title + ", of unknown shape";
+  }
+  return group.shape == DeadlockGroup::Shape::partial ? title + ", with part of the cycle missing"
+                                                      : title;
+}
+
+std::vector<std::pair<std::string, std::string>> group_facts(const DeadlockGroup& group) {
+  std::vector<std::pair<std::string, std::string>> facts;
+  if (group.span.first) {
+    facts.emplace_back("when", span_in_words(group.span));
+  }
+  facts.emplace_back("example", fmt::format("{}, where {} was cancelled", group.origin,
+                                            group.example.sessions.front().name));
+  if (group.caught > 0) {
+    facts.emplace_back("caught", fmt::format("{} with no error logged, as when PL/pgSQL catches it",
+                                             group.caught));
+  }
+  facts.emplace_back("likely cause", likely_cause(group.example).cause);
+  return facts;
+}
+
+std::string waited_in_words(const WaitGroup& group, Milliseconds time) {
+  return (group.unfinished > 0 ? "at least " : "") + duration_in_words(time);
+}
+
+std::vector<std::string> log_notes(const LogSummary& summary) {
+  std::vector<std::string> notes = summary.notes;
+  if (summary.totals.deadlocks > 0) {
+    notes.emplace_back(
+        "A log shows only the waiting statements, and not the earlier ones that took the locks. To "
+        "see those, give the transactions to `unknot check`, or run your tests under `unknot "
+        "record`.");
+  }
+  if (std::ranges::count(summary.deadlocks, DeadlockGroup::Shape::unknown, &DeadlockGroup::shape) >
+      0) {
+    notes.emplace_back(
+        "A deadlock's shape is unknown when its DETAIL is missing. A server leaves that out with "
+        "log_error_verbosity = terse: set it to default.");
+  }
+  if (summary.totals.lock_waits == 0) {
+    notes.emplace_back(
+        "No lock waits were logged. To log those longer than deadlock_timeout, set "
+        "log_lock_waits = on.");
+  }
+  return notes;
+}
+
+std::string hidden_groups_note(std::size_t groups) {
+  return groups <= most_groups_shown
+             ? ""
+             : fmt::format("There are {} more groups, which --format json lists.",
+                           groups - most_groups_shown);
+}
+
+}  // namespace unknot::tool
