@@ -5,6 +5,6 @@ target_link_libraries(unknot_bench PRIVATE unknot_tool unknot_proxy PkgConfig::l
 target_compile_definitions(unknot_bench PRIVATE
   UNKNOT_PROGRAM="${PROJECT_BINARY_DIR}/unknot"
   UNKNOT_QUEUE_PEERS="${CMAKE_CURRENT_SOURCE_DIR}/queue/peers"
-  UNKNOT_CASES="${PROJECT_SOURCE_DIR}/tests/data/cases")
+  UNKNOT_TEST_DATA="${PROJECT_SOURCE_DIR}/tests/data")
 add_dependencies(unknot_bench unknot_program)
 unknot_warnings(unknot_bench)

@@ -34,8 +34,10 @@ std::string output_of(const std::vector<std::string>& command);
 
 Report measure_check(const tool::PrivateServer& server, bool quick);
 Report measure_locks(const tool::PrivateServer& server, bool quick);
+Report measure_log(const tool::PrivateServer& server, bool quick);
 Report measure_queue(const tool::PrivateServer& server, bool quick);
 Report measure_record(const tool::PrivateServer& server, bool quick);
 Report measure_transfers(const tool::PrivateServer& server, bool quick);
+Report measure_watch(const tool::PrivateServer& server, bool quick);
 
 }  // namespace unknot::bench

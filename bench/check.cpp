@@ -87,7 +87,7 @@ Report measure_check(const tool::PrivateServer& server, bool quick) {
   const int rounds = quick ? 1 : 5;
   for (int round = 1; round <= rounds; ++round) {
     std::cerr << "round " << round << " of " << rounds << '\n';
-    for (const auto& entry : fs::directory_iterator{UNKNOT_CASES}) {
+    for (const auto& entry : fs::directory_iterator{UNKNOT_TEST_DATA "/cases"}) {
       if (const std::string path = entry.path(); path.ends_with(".spec")) {
         report.add_figure("case.seconds", check_seconds(path, path.ends_with(".bug.spec") ? 1 : 0));
       }

@@ -17,4 +17,11 @@ install(FILES ${PROJECT_BINARY_DIR}/unknot.pc DESTINATION ${CMAKE_INSTALL_LIBDIR
 
 if(TARGET unknot_program)
   install(TARGETS unknot_program)
+  install(FILES ${PROJECT_BINARY_DIR}/tool/unknot.1.gz DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+  install(FILES ${PROJECT_BINARY_DIR}/tool/unknot.bash RENAME unknot
+          DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
+  install(FILES README.md TYPE DOC)
+  install(DIRECTORY docs examples TYPE DOC
+          PATTERN node_modules EXCLUDE PATTERN __pycache__ EXCLUDE PATTERN CMakeLists.txt EXCLUDE)
+  include(cmake/Package.cmake)
 endif()

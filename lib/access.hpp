@@ -15,6 +15,7 @@
 namespace unknot::detail {
 
 struct Access {
+  static int nth_exec(FailAt point) { return point.nth_exec_; }
   static Result result(std::shared_ptr<pg_result> handle, std::source_location where,
                        std::uint64_t affected_rows = 0) {
     return Result{std::move(handle), where, affected_rows};

@@ -16,7 +16,7 @@ target_compile_definitions(unknot_test_support PUBLIC
 target_compile_options(unknot_test_support PUBLIC -O0)
 
 # One program per folder, each with a server of its own.
-set(tool_areas record check cli replay sql report)
+set(tool_areas record check cli watch log replay sql report)
 set(areas ${tool_areas} queue transfers values pg transaction locks order session_locks schema)
 foreach(area ${areas})
   file(GLOB sources CONFIGURE_DEPENDS ${area}/*_test.cpp)
@@ -50,6 +50,9 @@ add_executable(queue_load queue/queue_load.cpp)
 target_link_libraries(queue_load PRIVATE unknot)
 add_dependencies(queue_test queue_load)
 target_compile_definitions(queue_test PRIVATE QUEUE_LOAD="$<TARGET_FILE:queue_load>")
+
+add_dependencies(record_test soak_client)
+target_compile_definitions(record_test PRIVATE SOAK_CLIENT="$<TARGET_FILE:soak_client>")
 
 if(CMAKE_BUILD_TYPE STREQUAL "Release")
   add_subdirectory(package)

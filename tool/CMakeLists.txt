@@ -19,7 +19,8 @@ unknot_warnings(unknot_base)
 
 # Everything else but main(), so that the tests and benchmarks can use it too.
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS *.cpp)
-list(REMOVE_ITEM core_sources ${base_sources} ${CMAKE_CURRENT_SOURCE_DIR}/cli/main.cpp)
+list(REMOVE_ITEM core_sources ${base_sources})
+list(FILTER core_sources EXCLUDE REGEX "/main.cpp$")
 add_library(unknot_tool STATIC ${core_sources})
 target_link_libraries(unknot_tool
   PUBLIC unknot_base nlohmann_json::nlohmann_json
@@ -36,3 +37,13 @@ set_target_properties(unknot_program PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 target_link_libraries(unknot_program PRIVATE unknot_tool)
 unknot_warnings(unknot_program)
+
+add_executable(unknot_manual manual/main.cpp)
+target_link_libraries(unknot_manual PRIVATE unknot_tool)
+unknot_warnings(unknot_manual)
+add_custom_command(OUTPUT unknot.1 unknot.1.gz unknot.bash
+  COMMAND unknot_manual unknot.1 unknot.bash
+  COMMAND gzip -9nkf unknot.1
+  DEPENDS unknot_manual)
+add_custom_target(unknot_manual_files DEPENDS unknot.1.gz unknot.bash)
+add_dependencies(unknot_program unknot_manual_files)

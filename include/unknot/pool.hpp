@@ -7,8 +7,10 @@
 #include <memory>
 #include <source_location>
 #include <string_view>
+#include <vector>
 
 #include <unknot/connection.hpp>
+#include <unknot/fail_at.hpp>
 #include <unknot/lock_order.hpp>
 
 namespace unknot {
@@ -30,6 +32,9 @@ struct PoolOptions {
   std::chrono::milliseconds long_hold = std::chrono::seconds{1};
   LockOrder lock_order{};
   Validation validation = Validation::off;
+  /// For tests: each transaction's first attempts fail at these points, one for each, and are
+  /// rerun.
+  std::vector<FailAt> fail_first_attempts{};
 };
 
 class Pool {

@@ -9,6 +9,7 @@
 #include <unknot/counters.hpp>
 #include <unknot/decimal.hpp>
 #include <unknot/error.hpp>
+#include <unknot/fail_at.hpp>
 #include <unknot/idempotency.hpp>
 #include <unknot/key.hpp>
 #include <unknot/lock_monitor.hpp>

@@ -6,9 +6,9 @@ namespace unknot::detail {
 namespace {
 
 constexpr double seconds_of_work_ahead = 0.02;
-constexpr std::size_t most_ahead = 500;
-constexpr std::size_t most_recorded_at_once = 1000;
-constexpr std::size_t most_unrecorded = 2000;
+constexpr std::size_t most_ahead = 700;
+constexpr std::size_t most_recorded_at_once = 1500;
+constexpr std::size_t most_unrecorded = 3000;
 constexpr std::chrono::milliseconds longest_unstarted{250};
 
 bool lease_is_over(const HeldJob& job) {

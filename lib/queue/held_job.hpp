@@ -31,6 +31,8 @@ struct HeldJob {
   std::size_t payload_size = 0;
   bool is_suspect = false;
   bool has_ordering_key = false;
+  /// Its row's ctid when it was claimed.
+  std::string address{};
 
   /// These belong to the worker's board, and its mutex.
   pg::Deadline claimed_at{};

@@ -24,7 +24,7 @@ inline constexpr std::string_view claim_chosen = R"(
   RETURNING id, attempts, priority, (date_part('epoch', run_at) * 1e6)::bigint,
             (date_part('epoch', created_at) * 1e6)::bigint, (date_part('epoch', time_limit) * 1e3)::bigint,
             lost_leases >= 2, ordering_key IS NOT NULL, octet_length(payload::text),
-            CASE WHEN octet_length(payload::text) <= 128 THEN payload::text ELSE '' END)";
+            CASE WHEN octet_length(payload::text) <= 128 THEN payload::text ELSE '' END, ctid)";
 
 inline constexpr std::string_view choose_next = R"(
   SELECT next.ctid
@@ -53,6 +53,13 @@ inline constexpr std::string_view renew = R"(
 inline constexpr std::string_view lost = R"(
   SELECT held.id FROM unnest($1::bigint[], $2::bigint[]) AS held(id, claim)
   WHERE NOT EXISTS (SELECT FROM unknot.jobs WHERE id = held.id AND claim = held.claim))";
+
+// Skips the index, and misses a row that has moved since its claim, as a renewal makes it do.
+inline constexpr std::string_view complete_in_place = R"(
+  UPDATE unknot.jobs
+  SET state = 'completed', finished_at = statement_timestamp(), lease_ends_at = NULL, result = nullif(done.result, '')
+  FROM unnest($1::bigint[], $2::bigint[], $3::text[], $4::text[]::tid[]) AS done(id, claim, result, address)
+  WHERE jobs.ctid = done.address AND jobs.id - done.id = 0 AND jobs.claim = done.claim AND finished_at IS NULL)";
 
 inline constexpr std::string_view complete = R"(
   UPDATE unknot.jobs

@@ -119,11 +119,16 @@ void JobStore::record_ends(const HeldJobs& jobs) {
                                         column_of(some, fields)...));
     }
   };
-  add(queue_sql::complete, ended_as(jobs, {End::completed}), &HeldJob::result);
+  const HeldJobs completed = ended_as(jobs, {End::completed});
+  add(queue_sql::complete_in_place, completed, &HeldJob::result, &HeldJob::address);
   add(queue_sql::fail, ended_as(jobs, {End::failed, End::failed_for_good}), &HeldJob::result,
       &HeldJob::error, pause);
   add(queue_sql::give_back, ended_as(jobs, {End::unstarted, End::interrupted}));
-  run_all(true, std::move(statements));
+  const std::vector<Result> results = run_all(true, std::exchange(statements, {}));
+  if (!completed.empty() && results.front().affected_rows() < completed.size()) {
+    add(queue_sql::complete, completed, &HeldJob::result);
+    run_all(true, std::move(statements));
+  }
 }
 
 JobStore::Promotion JobStore::promote() {
@@ -193,6 +198,7 @@ HeldJobs JobStore::jobs_in(const Result& claimed, std::int64_t claim, pg::Deadli
                 .payload_size = row.get<std::size_t>(8),
                 .is_suspect = row.get<bool>(6),
                 .has_ordering_key = row.get<bool>(7),
+                .address = row.get<std::string>(10),
                 .claimed_at = asked_at,
                 .renewed_at = asked_at}));
   }

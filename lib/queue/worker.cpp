@@ -55,13 +55,14 @@ class Worker {
   Worker(Pool& pool, WorkerOptions options, const std::function<void(Job&)>& handler)
       : options_(std::move(options)),
         handler_(handler),
+        is_address_right_(detail::Access::sessions(pool).has_ever_connected()),
         store_(pool, options_),
         doorbell_(detail::Access::sessions(pool).conninfo(), options_.queue),
         board_(static_cast<std::size_t>(options_.concurrency), [this] { doorbell_.ring(); }),
         dispatcher_(options_, store_, board_, doorbell_) {}
 
   void run(const std::stop_token& stop) {
-    store_.reap();  // a wrong address, a missing schema or a missing right is no outage to ride out
+    await_first_answer(stop);
     const std::jthread clock{[this](const std::stop_token& done) { watch_clock(done); }};
     const std::jthread keeper{[this](const std::stop_token& done) { keep_records(done); }};
     std::vector<std::jthread> handlers;
@@ -78,6 +79,24 @@ class Worker {
   }
 
  private:
+  /// A wrong address, a missing schema or a missing right is no outage to ride out.
+  void await_first_answer(const std::stop_token& stop) {
+    for (int failures = 1; !stop.stop_requested(); ++failures) {
+      try {
+        store_.reap();
+        return;
+      } catch (const ConnectionLost& error) {
+        is_address_right_ = true;
+        pause_unless_stopped(stop, pause_after(error, failures));
+      } catch (const ConnectionFailed& error) {
+        if (!is_address_right_) {
+          throw;
+        }
+        pause_unless_stopped(stop, pause_after(error, failures));
+      }
+    }
+  }
+
   void dispatch(const std::stop_token& stop) {
     const std::stop_callback wake{stop, [this] { doorbell_.ring(); }};
     for (int failures = 0; !stop.stop_requested();) {
@@ -200,6 +219,7 @@ class Worker {
 
   WorkerOptions options_;
   const std::function<void(Job&)>& handler_;
+  bool is_address_right_;
   detail::JobStore store_;
   detail::Doorbell doorbell_;
   detail::Board board_;

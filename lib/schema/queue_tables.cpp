@@ -4,9 +4,10 @@ namespace unknot::detail {
 namespace {
 
 // unknot.enqueue does the checking, since a CHECK would run again at each claim and completion.
+// The primary key leaves room for the two entries that those add.
 constexpr std::string_view create_jobs = R"(
   CREATE TABLE unknot.jobs (
-    id            bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    id            bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY WITH (fillfactor = 30),
     run_at        timestamptz NOT NULL,
     created_at    timestamptz NOT NULL,
     started_at    timestamptz,

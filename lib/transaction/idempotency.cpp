@@ -24,8 +24,10 @@ constexpr std::string_view claim_sql = R"(
   INSERT INTO unknot.idempotency_keys (key, fingerprint, writer) VALUES ($1, $2, $3)
   ON CONFLICT (key) DO NOTHING)";
 
+// A row can be visible before it has reached the synchronous standby. Locking it writes WAL, so
+// that the reader's own COMMIT waits until it has.
 constexpr std::string_view read_sql =
-    "SELECT fingerprint, writer, result FROM unknot.idempotency_keys WHERE key = $1";
+    "SELECT fingerprint, writer, result FROM unknot.idempotency_keys WHERE key = $1 FOR KEY SHARE";
 
 constexpr std::string_view store_sql =
     "UPDATE unknot.idempotency_keys SET result = $2 WHERE key = $1";
@@ -51,9 +53,7 @@ Text to_text(const std::optional<Bytes>& bytes) {
 }
 
 /// Thrown out of the settling transaction, which must not commit its claim.
-struct Settled {
-  bool committed;
-};
+struct KeyIsAbsent {};
 
 class OnceCall {
  public:
@@ -80,18 +80,23 @@ class OnceCall {
                                   .isolation = Isolation::read_committed,
                                   .max_attempts = 1000,
                                   .retry_busy_locks = true};
+    bool is_ours = false;
     const auto look = [&](Transaction& tx) {
       TransactionState& state = Access::state(tx);
-      const bool claimed = claim(state);
-      throw Settled{!claimed && read(state).get<std::int64_t>("writer") == writer_};
+      if (claim(state)) {
+        throw KeyIsAbsent{};
+      }
+      is_ours = read(state).get<std::int64_t>("writer") == writer_;
     };
+    const auto look_again = [](const OutcomeUnknown& /*doubt*/) { return false; };
     try {
       const pg::Deadline limit = std::min(deadline, pg::Clock::now() + settle_limit);
       if (!pg::has_passed(limit)) {
-        run_with_retries(pool, options, limit, look, where_);
+        run_with_retries(pool, options, limit, look, where_, look_again);
+        return is_ours;
       }
-    } catch (const Settled& settled) {
-      return settled.committed;
+    } catch (const KeyIsAbsent&) {
+      return false;
     } catch (const Error&) {
       throw unsettled(std::current_exception());
     }

@@ -134,7 +134,8 @@ class Runner {
                             .observer = observer,
                             .order = &Access::state(pool_.options().lock_order),
                             .validation = pool_.options().validation,
-                            .run = {.deadline = deadline_, .prepare = may_prepare()}}};
+                            .run = {.deadline = deadline_, .prepare = may_prepare()},
+                            .fail_at = planned_failure()}};
     state.defer({.text = begin_sql(options_), .where = where_});
     if (options_.lock_timeout) {
       // SET takes no snapshot, as SELECT set_config() would.
@@ -179,6 +180,14 @@ class Runner {
            .outside_database = std::chrono::ceil<microseconds>(outside),
            .where = where_});
     }
+  }
+
+  [[nodiscard]] std::optional<FailAt> planned_failure() const {
+    const std::vector<FailAt>& points = pool_.options().fail_first_attempts;
+    if (attempt_ > std::ssize(points) || attempt_ == options_.max_attempts) {
+      return std::nullopt;
+    }
+    return points[static_cast<std::size_t>(attempt_ - 1)];
   }
 
   /// A stale prepared statement costs an attempt, so the last attempt uses none.

@@ -6,6 +6,7 @@
 
 #include <fmt/core.h>
 
+#include "access.hpp"
 #include "order/validator.hpp"
 #include "pg/server_error.hpp"
 
@@ -87,6 +88,9 @@ std::vector<Result> TransactionState::run_for_caller(std::vector<Statement> stat
     return {};
   }
   const std::source_location where = statements.back().where;
+  if (context_.fail_at && ++execs_ == Access::nth_exec(*context_.fail_at)) {
+    fail_on_purpose(where);
+  }
   std::vector<Result> results = run(std::move(statements));
   for (const Result& result : results) {
     if (owned_ != nullptr && ends_transaction(pg::command_tag(result))) {
@@ -179,6 +183,9 @@ Result TransactionState::commit_after(Statement last, const Explain& explain) {
 std::vector<Result> TransactionState::send_with_commit(std::vector<Statement> statements,
                                                        std::source_location where) {
   require_usable(where);
+  if (context_.fail_at) {
+    fail_on_purpose(where);
+  }
   statements.push_back({.text = "COMMIT", .where = where});
   if (!owned_->check_alive()) {
     return run(std::move(statements));  // throws ConnectionLost, with nothing sent
@@ -226,6 +233,15 @@ void TransactionState::fail(std::exception_ptr failure) {
   if (owned_ != nullptr || savepoint_depth_ > 0) {
     failure_ = std::move(failure);
   }
+}
+
+void TransactionState::fail_on_purpose(std::source_location where) {
+  require_usable(where);
+  failure_ = std::make_exception_ptr(
+      SerializationFailure{{.message = "this attempt failed because of fail_first_attempts",
+                            .sqlstate = "40001",
+                            .where = where}});
+  std::rethrow_exception(failure_);
 }
 
 void TransactionState::require_usable(std::source_location where) {

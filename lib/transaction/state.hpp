@@ -12,6 +12,7 @@
 #include <string_view>
 #include <vector>
 
+#include <unknot/fail_at.hpp>
 #include <unknot/lock_order.hpp>
 #include <unknot/observer.hpp>
 #include <unknot/transaction.hpp>
@@ -37,6 +38,7 @@ struct AttemptContext {
   OrderState* order = nullptr;
   Validation validation = Validation::off;
   pg::RunOptions run{};
+  std::optional<FailAt> fail_at{};
 };
 
 using Callbacks = std::vector<std::function<void()>>;
@@ -96,6 +98,7 @@ class TransactionState {
 
  private:
   void fail(std::exception_ptr failure);
+  [[noreturn]] void fail_on_purpose(std::source_location where);
   void require_usable(std::source_location where);
   std::vector<Result> send(std::vector<Statement> statements);
   std::vector<Result> send_with_commit(std::vector<Statement> statements,
@@ -113,6 +116,7 @@ class TransactionState {
   std::exception_ptr failure_;
   bool ended_by_caller_ = false;
   bool committed_ = false;
+  int execs_ = 0;
   int savepoint_depth_ = 0;
   std::size_t savepoints_made_ = 0;
 };

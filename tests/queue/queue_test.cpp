@@ -4,6 +4,7 @@
 
 #include "support/database.hpp"
 #include "support/pgbouncer.hpp"
+#include "support/proxy.hpp"
 
 namespace unknot::test {
 namespace {
@@ -49,6 +50,16 @@ class Queue : public Database {
                         .first_backoff = 1ms,
                         .on_error = [](const Error& error) { ADD_FAILURE() << error.what(); }};
 };
+
+TEST_F(Queue, AWorkerRidesOutACutInItsFirstStatement) {
+  add();
+  Proxy proxy{shared_server()};
+  proxy.inject(Fault::cut_after, "lease_ends_at");
+  Pool proxied{proxy.conninfo(conninfo)};
+  work(proxied, {.queue = "q", .until_empty = true}, [](Job& /*job*/) {});
+  EXPECT_TRUE(proxy.has_struck());
+  EXPECT_EQ(jobs("state = 'completed'"), 1);
+}
 
 TEST_F(Queue, AJobExistsOnlyIfItsTransactionCommits) {
   const auto add_then_fail = [](Transaction& tx) {

@@ -11,9 +11,10 @@ std::optional<tool::PrivateServer> server;
 
 const tool::PrivateServer& shared_server() {
   if (!server) {
-    return server.emplace(
-        tool::ServerOptions{.settings = {{"deadlock_timeout", "50ms"}, {"max_connections", "200"}},
-                            .admit_own_account = true});
+    return server.emplace(tool::ServerOptions{.settings = {{"deadlock_timeout", "50ms"},
+                                                           {"max_connections", "200"},
+                                                           {"max_prepared_transactions", "5"}},
+                                              .admit_own_account = true});
   }
   return *server;
 }

@@ -2,12 +2,15 @@
 
 #include <memory>
 
-#include "cli/command.hpp"
+#include "cli/program.hpp"
 
 namespace unknot::tool {
 
+Program unknot_program();
+
 std::shared_ptr<Command> make_check_command();
 std::shared_ptr<Command> make_demo_command();
+std::shared_ptr<Command> make_doctor_command();
 std::shared_ptr<Command> make_lock_command();
 std::shared_ptr<Command> make_log_command();
 std::shared_ptr<Command> make_migrate_command();

@@ -1,29 +1,5 @@
 #include "cli/commands.hpp"
-#include "cli/program.hpp"
 
 int main(int argc, char** argv) {
-  using namespace unknot::tool;
-  const Program program{.name = "unknot",
-                        .summary = "unknot makes PostgreSQL locking safe.",
-                        .commands =
-                            {
-                                make_check_command(),
-                                make_demo_command(),
-                                make_lock_command(),
-                                make_log_command(),
-                                make_migrate_command(),
-                                make_queue_add_command(),
-                                make_queue_cancel_command(),
-                                make_queue_list_command(),
-                                make_queue_retry_command(),
-                                make_queue_show_command(),
-                                make_queue_stats_command(),
-                                make_queue_work_command(),
-                                make_record_command(),
-                                make_replay_command(),
-                                make_transfer_command(),
-                                make_watch_command(),
-                            },
-                        .groups = {{"queue", "Add, run and manage the jobs of a queue"}}};
-  return program.run(argc, argv);
+  return unknot::tool::unknot_program().run(argc, argv);
 }

@@ -130,8 +130,12 @@ Command* parse(const Program& program, std::span<char*> arguments, CommonFlags& 
         space == std::string::npos ? &app : app.get_subcommand(usage.name.substr(0, space));
     CLI::App* parser = parent->add_subcommand(usage.name.substr(space + 1), usage.summary);
     parser->footer("Example:\n  " + usage.example);
-    add_flags(*parser, usage.flags);
-    add_flags(*parser, common_flags(common, usage.formats));
+    if (parent != &app) {
+      const std::string earlier =
+          parent->get_subcommands({}).size() > 1 ? parent->get_footer() : "Example:";
+      parent->footer(earlier + "\n  " + usage.example);
+    }
+    add_flags(*parser, all_flags(usage, common));
     parsers[parser] = command.get();
   }
 
@@ -164,6 +168,12 @@ Command* parse(const Program& program, std::span<char*> arguments, CommonFlags& 
 }
 
 }  // namespace
+
+std::vector<Flag> all_flags(const Usage& usage, CommonFlags& common) {
+  std::vector<Flag> flags = usage.flags;
+  std::ranges::move(common_flags(common, usage.formats), std::back_inserter(flags));
+  return flags;
+}
 
 std::string CommonFlags::conninfo() const {
   const char* url = std::getenv("DATABASE_URL");

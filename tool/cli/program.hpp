@@ -20,4 +20,7 @@ struct Program {
   int run(int argc, char** argv) const;
 };
 
+/// The command's own, and those that every command has.
+std::vector<Flag> all_flags(const Usage& usage, CommonFlags& common);
+
 }  // namespace unknot::tool

@@ -28,9 +28,12 @@ bool starts_with_letter(std::string_view text) {
 /// "db-1  | "
 void open_compose(Envelope& envelope) {
   const std::string_view line = without_colour(envelope.text);
+  if (!starts_with_letter(line)) {
+    return;
+  }
   const std::string_view service = first_word(line);
   const std::size_t bar = line.find_first_not_of(' ', service.size());
-  if (bar == std::string_view::npos || line[bar] != '|' || !starts_with_letter(line)) {
+  if (bar == std::string_view::npos || line[bar] != '|') {
     return;
   }
   const std::string_view rest = without_colour(line.substr(bar + 1));
@@ -40,7 +43,7 @@ void open_compose(Envelope& envelope) {
 
 /// 0 if there is none, or if it is the server's own, which has a space after its date.
 std::size_t length_of_outer_time(std::string_view line) {
-  if (starts_like(line, "9999-99-99T99:99")) {
+  if (after(line, 10).starts_with('T') && starts_like(line, "9999-99-99T99:99")) {
     return first_word(line).size();
   }
   if (!starts_with_letter(line)) {

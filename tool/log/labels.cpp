@@ -41,8 +41,13 @@ bool may_be_in_label(char byte) {
 std::optional<LabelledLine> split_at_label(std::string_view line, bool prefer_two_spaces) {
   const std::string_view head = line.substr(0, longest_prefix);
   std::optional<LabelledLine> first;
-  for (std::size_t colon = head.find(':'); colon != std::string_view::npos;
-       colon = head.find(':', colon + 1)) {
+  // Most lines start with a time, whose colons need no look.
+  constexpr std::size_t last_colon_of_time = 16;
+  const bool starts_with_time = head.size() > last_colon_of_time + 1 && head[13] == ':' &&
+                                is_digit(head[14]) && head[last_colon_of_time] == ':' &&
+                                is_digit(head[last_colon_of_time + 1]) && head[4] == '-';
+  for (std::size_t colon = head.find(':', starts_with_time ? last_colon_of_time + 1 : 0);
+       colon != std::string_view::npos; colon = head.find(':', colon + 1)) {
     const std::string_view rest = line.substr(colon + 1);
     const Spelling* spelling =
         rest.empty() || rest.starts_with(' ') ? spelling_ending(line.substr(0, colon)) : nullptr;

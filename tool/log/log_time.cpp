@@ -170,13 +170,6 @@ bool is_before(const LogTime& time, const LogTime& bound) {
 
 }  // namespace
 
-bool starts_like(std::string_view text, std::string_view shape) {
-  return text.size() >= shape.size() &&
-         std::equal(shape.begin(), shape.end(), text.begin(), [](char wanted, char byte) {
-           return wanted == '9' ? is_digit(byte) : wanted == '_' || wanted == byte;
-         });
-}
-
 std::optional<LogTime> time_in(std::string_view prefix) {
   for (std::string_view rest = prefix; !rest.empty(); rest.remove_prefix(1)) {
     if (starts_like(rest, "9999-99-99_99:99")) {

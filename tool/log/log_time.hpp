@@ -1,16 +1,23 @@
 // Times as logs and people write them.
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <string>
 #include <string_view>
 
+#include "log/phrases.hpp"
 #include "model/log_summary.hpp"
 
 namespace unknot::tool::logs {
 
 /// Whether `text` starts like `shape`, in which 9 is any digit and _ any character.
-bool starts_like(std::string_view text, std::string_view shape);
+inline bool starts_like(std::string_view text, std::string_view shape) {
+  return text.size() >= shape.size() &&
+         std::equal(shape.begin(), shape.end(), text.begin(), [](char wanted, char byte) {
+           return wanted == '9' ? is_digit(byte) : wanted == '_' || wanted == byte;
+         });
+}
 
 /// The first in a line's prefix: the server's own, or else syslog's. That has no year and no zone,
 /// so it is taken as this machine's time, within the past year.

@@ -92,10 +92,6 @@ std::optional<Match> search(Phrase phrase, std::string_view text) {
   return earliest;
 }
 
-bool is_digit(char byte) {
-  return byte >= '0' && byte <= '9';
-}
-
 std::size_t digits_in(std::string_view text) {
   return static_cast<std::size_t>(std::ranges::find_if_not(text, is_digit) - text.begin());
 }

@@ -24,7 +24,10 @@ std::optional<Match> match(Phrase phrase, std::string_view text);
 /// The earliest in `text`.
 std::optional<Match> search(Phrase phrase, std::string_view text);
 
-bool is_digit(char byte);
+inline bool is_digit(char byte) {
+  return byte >= '0' && byte <= '9';
+}
+
 /// How many digits `text` starts with.
 std::size_t digits_in(std::string_view text);
 /// 0 if it does not fit.

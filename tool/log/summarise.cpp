@@ -85,6 +85,47 @@ UsageError in_unknown_language(const std::string& place, const UnknownLanguage& 
                            fmt::join(names, ", "))}};
 }
 
+/// Lines that are a server's, in words that unknot does not know. A few among many that it does
+/// know are damage, such as two writes run together.
+class StrangeLines {
+ public:
+  void note_known_entry() { ++known_entries_; }
+
+  void note(const std::string& place, const UnknownLanguage& evidence) {
+    if (count_++ == 0) {
+      first_place_ = place;
+      first_ = evidence;
+    }
+    if (count_ >= enough_to_judge) {
+      require_known_language();
+    }
+  }
+
+  void require_known_language() const {
+    if (first_ && count_ >= known_entries_) {
+      throw in_unknown_language(first_place_ + ',', *first_);
+    }
+  }
+
+  [[nodiscard]] std::optional<std::string> in_words() const {
+    if (!first_) {
+      return std::nullopt;
+    }
+    return fmt::format(
+        "Lines that are damaged or in another language: {}, starting at {}. The "
+        "counts may be low.",
+        count_, first_place_);
+  }
+
+ private:
+  static constexpr std::size_t enough_to_judge = 1000;
+
+  std::size_t count_ = 0;
+  std::size_t known_entries_ = 0;
+  std::string first_place_;
+  std::optional<UnknownLanguage> first_;
+};
+
 class LogSet {
  public:
   LogSet(const std::vector<LogFile>& files, const LogOptions& options)
@@ -97,11 +138,23 @@ class LogSet {
   void read(const LogFile& file) {
     const std::string name = file.path == "-" ? "standard input" : file.path;
     LineReader lines{file.path};
-    EntryReader entries{[&](const Entry& entry) { incidents_.add(entry, name); }};
-    try {
-      read_lines(lines, entries);
-    } catch (const UnknownLanguage& evidence) {
-      throw in_unknown_language(fmt::format("{}, line {},", name, entries.lines()), evidence);
+    StrangeLines strange;
+    EntryReader entries{[&](const Entry& entry) {
+      strange.note_known_entry();
+      incidents_.add(entry, name);
+    }};
+    for (bool is_read = false; !is_read;) {
+      try {
+        read_lines(lines, entries);
+        is_read = true;
+      } catch (const UnknownLanguage& evidence) {
+        strange.note(fmt::format("{}, line {}", name, entries.lines()), evidence);
+      }
+    }
+    strange.require_known_language();
+    if (const auto note = strange.in_words()) {
+      is_complete_ = false;
+      notes_.push_back(*note);
     }
     bytes_done_ += file.size;
 

@@ -1,0 +1,208 @@
+// soak_client MODE DIARY NAME: an application on DATABASE_URL that notes all that it is told.
+//   run      every kind of work, until it is killed
+//   planted  the same with a bug: it reruns a plain transaction whose outcome is unknown
+//   once     a little of every kind, one after another, and then as drain
+//   drain    runs the jobs that are left
+#include <array>
+#include <cstdlib>
+#include <random>
+#include <thread>
+
+#include <unknot/unknot.hpp>
+
+#include "diary.hpp"
+
+namespace soak {
+namespace {
+
+using namespace std::chrono_literals;
+using unknot::Transaction;
+
+struct Answer {
+  std::string event;  ///< done, refused, failed, unknown or surprise
+  std::string detail{};
+};
+
+template <class... Kinds>
+bool is_one_of(const unknot::Error& error) {
+  return ((dynamic_cast<const Kinds*>(&error) != nullptr) || ...);
+}
+
+/// An outage may reach a caller. A deadlock, or an error with no class, may not.
+Answer answer_to(const std::function<Answer()>& call) {
+  try {
+    return call();
+  } catch (const unknot::OutcomeUnknown& error) {
+    return {"unknown", error.message()};
+  } catch (const unknot::Error& error) {
+    const bool is_outage = is_one_of<unknot::ConnectionFailed, unknot::ConnectionLost,
+                                     unknot::DeadlineExceeded, unknot::LockTimeout>(error);
+    return {is_outage ? "failed" : "surprise", error.message()};
+  }
+}
+
+/// One thread's work.
+class Caller {
+ public:
+  Caller(unknot::Pool& pool, unknot::TransferBatcher& batcher, const Diary& diary,
+         const std::string& name, bool has_bug)
+      : pool_(pool),
+        batcher_(batcher),
+        diary_(diary),
+        name_(name),
+        random_(std::hash<std::string>{}(name)),
+        has_bug_(has_bug) {}
+
+  void transfer() {
+    const unknot::Transfer request = next_transfer();
+    ask("transfer", request.id, contents_of(request), Repeat::if_unknown, [&] {
+      const unknot::TransferResult result = batcher_.transfer(request);
+      return Answer{result.ok() ? "done" : "refused", std::string{to_string(result.outcome)}};
+    });
+  }
+
+  void pay_invoice() {
+    const unknot::Transfer request = next_transfer();
+    const auto pay = [&](Transaction& tx) -> std::optional<std::int64_t> {
+      if (!unknot::transfer(tx, {}, request).ok()) {
+        return std::nullopt;
+      }
+      unknot::enqueue(tx, {.queue = "receipts", .payload = '"' + request.id + '"'});
+      const std::int64_t number = unknot::next_number(tx, "invoices");
+      tx.exec("INSERT INTO invoices VALUES ($1, $2)", request.id, number);
+      return number;
+    };
+    ask("invoice", request.id, contents_of(request), Repeat::if_unknown, [&] {
+      const auto number = unknot::transact_once(pool_, {request.id}, options_, pay);
+      return number ? Answer{"done", std::to_string(*number)} : Answer{"refused"};
+    });
+  }
+
+  /// Only the advisory lock keeps two callers from reading the same total.
+  void take_turn() {
+    const std::string id = next_id();
+    const auto count = [&](Transaction& tx) {
+      unknot::lock_advisory(tx, {"tally"});
+      const auto total = tx.exec("SELECT total + 1 FROM tally").value<std::int64_t>();
+      tx.exec("UPDATE tally SET total = $1", total);
+      tx.exec("INSERT INTO turns VALUES ($1, $2)", id, total);
+      return total;
+    };
+    ask("turn", id, "", has_bug_ ? Repeat::if_unknown : Repeat::never,
+        [&] { return Answer{"done", std::to_string(unknot::transact(pool_, options_, count))}; });
+  }
+
+  void lead() {
+    const unknot::SessionLockOptions options{
+        .wait = unknot::Wait::at_most(2s), .fencing = true, .silence_limit = 1s};
+    ask("lead", next_id(), "", Repeat::never, [&] {
+      const unknot::SessionLock lock{pool_, {"leader"}, options};
+      return Answer{"done", std::to_string(lock.fencing_token())};
+    });
+  }
+
+ private:
+  enum class Repeat { never, if_unknown };
+
+  void ask(std::string_view kind, const std::string& id, const std::string& contents, Repeat repeat,
+           const std::function<Answer()>& call) const {
+    Answer answer;
+    do {
+      diary_.note(kind, id, "asked", contents);
+      answer = answer_to(call);
+      diary_.note(kind, id, answer.event, answer.detail);
+    } while (repeat == Repeat::if_unknown && answer.event == "unknown");
+  }
+
+  static std::string contents_of(const unknot::Transfer& request) {
+    return fmt::format("{} {} {}", request.from.to_string(), request.to.to_string(),
+                       request.amount.to_string());
+  }
+
+  std::string next_id() { return fmt::format("{}.{}", name_, ++calls_); }
+
+  unknot::Transfer next_transfer() {
+    std::uniform_int_distribution account{1, 10};
+    const auto cents = std::uniform_int_distribution{1, 30'000}(random_);
+    return {.from = account(random_),
+            .to = account(random_),
+            .amount = unknot::Decimal{fmt::format("{}.{:02}", cents / 100, cents % 100)},
+            .id = next_id()};
+  }
+
+  unknot::Pool& pool_;
+  unknot::TransferBatcher& batcher_;
+  const Diary& diary_;
+  std::string name_;
+  std::mt19937_64 random_;
+  bool has_bug_;
+  int calls_ = 0;
+  unknot::TransactOptions options_{.deadline = 3s, .max_backoff = 100ms};
+};
+
+constexpr std::array kinds_of_work{&Caller::transfer, &Caller::transfer, &Caller::pay_invoice,
+                                   &Caller::take_turn, &Caller::lead};
+
+void send_receipts(unknot::Pool& pool, bool until_empty) {
+  const unknot::WorkerOptions options{.queue = "receipts",
+                                      .concurrency = 2,
+                                      .lease = 1s,
+                                      .poll_interval = 100ms,
+                                      .first_backoff = 10ms,
+                                      .max_backoff = 100ms,
+                                      .until_empty = until_empty};
+  unknot::work(pool, options, [&](unknot::Job& job) {
+    unknot::transact(pool, [&](Transaction& tx) {
+      tx.exec("INSERT INTO receipts VALUES ($1::text::json #>> '{}')", job.payload());
+      job.complete(tx);
+    });
+  });
+}
+
+[[noreturn]] void run(unknot::Pool& pool, const std::function<Caller(std::size_t)>& make_caller) {
+  std::vector<std::jthread> threads;
+  threads.reserve(kinds_of_work.size());
+  for (const auto kind : kinds_of_work) {
+    threads.emplace_back([kind, caller = make_caller(threads.size())]() mutable {
+      while (true) {
+        std::invoke(kind, caller);
+        std::this_thread::sleep_for(kind == &Caller::lead ? 200ms : 5ms);
+      }
+    });
+  }
+  while (true) {
+    try {
+      send_receipts(pool, false);
+    } catch (const unknot::ConnectionFailed&) {
+      std::this_thread::sleep_for(50ms);  // it started during an outage
+    }
+  }
+}
+
+}  // namespace
+}  // namespace soak
+
+int main(int argc, char** argv) {
+  const char* url = std::getenv("DATABASE_URL");
+  if (argc != 4 || url == nullptr) {
+    return 2;
+  }
+  const std::string_view mode = argv[1];
+  const soak::Diary diary{argv[2]};
+  unknot::Pool pool{url};
+  unknot::TransferBatcher batcher{pool, {}, {.deadline = std::chrono::seconds{3}}};
+  const auto make_caller = [&](std::size_t number) {
+    return soak::Caller{pool, batcher, diary, fmt::format("{}.{}", argv[3], number),
+                        mode == "planted"};
+  };
+  if (mode == "run" || mode == "planted") {
+    soak::run(pool, make_caller);
+  }
+  soak::Caller caller = make_caller(0);
+  for (int round = 0; mode == "once" && round < 20; ++round) {
+    for (const auto kind : soak::kinds_of_work) {
+      std::invoke(kind, caller);
+    }
+  }
+  soak::send_receipts(pool, true);
+}

@@ -1,0 +1,18 @@
+// The server settings that hide deadlocks, prolong waits or lose commits.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "doctor/diagnosis.hpp"
+
+namespace unknot::tool {
+
+/// As in pg_settings, where times are in milliseconds.
+using ServerSettings = std::map<std::string, std::string>;
+
+/// `role` is quoted for SQL.
+std::vector<Diagnosis> diagnose_settings(const ServerSettings& settings, const std::string& role);
+
+}  // namespace unknot::tool
