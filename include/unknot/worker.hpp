@@ -77,7 +77,7 @@ struct WorkerOptions {
 };
 
 /// Calls `handler` for each job until `stop`. A handler that returns has succeeded, and one that
-/// throws has failed. The worker has up to three connections of its own, made like `pool`'s.
+/// throws has failed. The worker has up to four connections of its own, made like `pool`'s.
 void work(Pool& pool, const WorkerOptions& options, const std::function<void(Job&)>& handler,
           const std::stop_token& stop = {},
           std::source_location where = std::source_location::current());

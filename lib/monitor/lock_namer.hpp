@@ -26,7 +26,7 @@ class LockNamer {
   struct Table {
     std::string name;
     std::string sql_name;
-    bool is_index;
+    bool is_index = false;
     std::vector<std::string> key_columns;  ///< quoted where they need it
   };
 

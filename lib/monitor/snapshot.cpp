@@ -16,11 +16,16 @@ namespace {
 
 using SessionsByPid = std::map<int, SeenSession>;
 
+// pg_stat_activity would join two catalogs, and they can be locked too.
 constexpr std::string_view activity_sql = R"(
-  SELECT pid, datname::text, usename::text, application_name, state, query, backend_type,
-         CASE WHEN client_port = -1 THEN 'local' ELSE host(client_addr) END AS client,
+  SELECT pid, 'OID ' || datid AS datname, 'OID ' || usesysid AS usename, application_name, state, query,
+         backend_type, CASE WHEN client_port = -1 THEN 'local' ELSE host(client_addr) END AS client,
          backend_start, xact_start, query_start, state_change
-  FROM pg_stat_activity WHERE pid <> pg_backend_pid())";
+  FROM pg_stat_get_activity(NULL) WHERE pid <> pg_backend_pid())";
+
+constexpr std::string_view names_sql = R"(
+  SELECT 'OID ' || datid, datname::text, 'OID ' || usesysid, usename::text FROM pg_stat_activity
+  GROUP BY 1, 2, 3, 4)";
 
 constexpr std::string_view prepared_sql = "SELECT gid, prepared FROM pg_prepared_xact()";
 
@@ -94,6 +99,22 @@ SeenSession prepared_session(const Result& prepared, const SessionsByPid& sessio
   return all;
 }
 
+void name_databases_and_users(SessionsByPid& sessions, const Result& names) {
+  std::map<std::string, std::string> databases;
+  std::map<std::string, std::string> users;
+  for (const Row row : names) {
+    const auto text = [&](std::size_t column) {
+      return detail::valid_utf8(row.get<std::optional<std::string>>(column).value_or(""));
+    };
+    databases[text(0)] = text(1);
+    users[text(2)] = text(3);
+  }
+  for (auto& [pid, session] : sessions) {
+    session.database = databases.try_emplace(session.database, session.database).first->second;
+    session.user = users.try_emplace(session.user, session.user).first->second;
+  }
+}
+
 bool is_own_transaction(const ServerLock& lock) {
   return lock.type == "virtualxid" || lock.type == "transactionid";
 }
@@ -141,6 +162,10 @@ LockSnapshot take_snapshot(Probe& probe, bool all_locks, std::source_location wh
   }
   if (involved.contains(0)) {
     involved[0] = prepared_session(answers[2], involved);
+  }
+  if (const auto names =
+          involved.empty() ? std::nullopt : probe.try_ask(detail::bind(names_sql), deadline)) {
+    name_databases_and_users(involved, *names);
   }
   for (auto& [pid, session] : involved) {
     snapshot.sessions.push_back(std::move(session));

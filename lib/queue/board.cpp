@@ -68,7 +68,7 @@ void Board::end(const std::shared_ptr<HeldJob>& job, pg::Clock::duration took) {
   const bool had_room = room_now() > 0;
   if (job->stopped_as) {
     job->end = *job->stopped_as;
-    job->error = job->stop_reason;
+    job->error = job->stop_reason + (job->error.empty() ? "" : "; " + job->error);
   }
   typical_seconds_ += (std::chrono::duration<double>{took}.count() - typical_seconds_) / 4;
   running_.erase(job);
@@ -108,14 +108,17 @@ HeldJobs Board::due_for_renewal() {
   const auto is_due = [](const auto& job) {
     return pg::has_passed(job->renewed_at + (job->lease / 3));
   };
+  jobs.insert(jobs.end(), ended_.begin(), ended_.end());
   return std::ranges::any_of(jobs, is_due) ? jobs : HeldJobs{};
 }
 
-void Board::note_renewed(const HeldJobs& jobs, pg::Deadline asked_at,
-                         const std::vector<std::int64_t>& lost) {
+void Board::note_renewed(const HeldJobs& jobs, pg::Deadline asked_at, const HeldJobs& lost) {
   const std::scoped_lock lock{mutex_};
   for (const auto& job : jobs) {
-    job->renewed_at = std::ranges::count(lost, job->id) == 0 ? asked_at : asked_at - job->lease;
+    job->renewed_at = asked_at;
+  }
+  for (const auto& job : lost) {
+    job->renewed_at = asked_at - job->lease;
   }
 }
 

@@ -35,8 +35,7 @@ class Board {
   void note_recorded(std::size_t count);
   /// None until the oldest lease is a third gone, and then all that are still wanted.
   HeldJobs due_for_renewal();
-  void note_renewed(const HeldJobs& jobs, pg::Deadline asked_at,
-                    const std::vector<std::int64_t>& lost);
+  void note_renewed(const HeldJobs& jobs, pg::Deadline asked_at, const HeldJobs& lost);
 
   /// Gives back the jobs that have sat unstarted, and stops those past their time or their lease.
   void enforce_deadlines();

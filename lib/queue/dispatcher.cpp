@@ -29,7 +29,7 @@ void Dispatcher::Rationed::run_if_due(pg::Clock::duration interval,
 
 bool Dispatcher::turn() {
   const std::size_t room = board_.room();
-  if (room > 0 && (may_have_jobs_ || pg::has_passed(rescan_.due_at()))) {
+  if (room > 0 && (may_have_jobs_ || pg::has_passed(next_search()))) {
     may_have_jobs_ = claim(room);
   }
   keep_house();
@@ -45,8 +45,7 @@ bool Dispatcher::turn() {
       look_again();
       return true;
     }
-    wake_at = std::min(
-        {wake_at, rescan_.due_at(), board_.holds_suspect() ? pg::no_deadline : suspects_.due_at()});
+    wake_at = std::min(wake_at, next_search());
   }
   if (options_.until_empty && board_.is_empty()) {
     bool is_empty = false;
@@ -58,6 +57,10 @@ bool Dispatcher::turn() {
   }
   sleep_until(wake_at);
   return true;
+}
+
+pg::Deadline Dispatcher::next_search() {
+  return std::min(rescan_.due_at(), board_.holds_suspect() ? pg::no_deadline : suspects_.due_at());
 }
 
 void Dispatcher::sleep_until(pg::Deadline deadline) {

@@ -39,6 +39,7 @@ class Dispatcher {
   bool claim(std::size_t room);
   void take(const HeldJobs& jobs);
   void look_again();
+  pg::Deadline next_search();
   void sleep_until(pg::Deadline deadline);
 
   const WorkerOptions& options_;

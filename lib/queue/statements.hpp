@@ -51,7 +51,7 @@ inline constexpr std::string_view renew = R"(
     FOR NO KEY UPDATE SKIP LOCKED)))";
 
 inline constexpr std::string_view lost = R"(
-  SELECT held.id FROM unnest($1::bigint[], $2::bigint[]) AS held(id, claim)
+  SELECT held.place - 1 FROM unnest($1::bigint[], $2::bigint[]) WITH ORDINALITY AS held(id, claim, place)
   WHERE NOT EXISTS (SELECT FROM unknot.jobs WHERE id = held.id AND claim = held.claim))";
 
 // Skips the index, and misses a row that has moved since its claim, as a renewal makes it do.
@@ -88,7 +88,7 @@ inline constexpr std::string_view reap = R"(
   UPDATE unknot.jobs
   SET (state, finished_at) = (
         SELECT CASE WHEN is_dead THEN 'dead' ELSE 'waiting' END, CASE WHEN is_dead THEN clock_timestamp() END
-        FROM (SELECT lost_leases >= 2 AND attempts >= max_attempts) AS verdict(is_dead)),
+        FROM (SELECT lost_leases >= 2 AND attempts - 2 >= max_attempts) AS verdict(is_dead)),
       lost_leases = lost_leases + 1, claim = NULL, lease_ends_at = NULL,
       last_error = 'the lease of worker ' || worker || ' ran out'
   WHERE id = ANY (ARRAY(

@@ -38,14 +38,18 @@ HeldJobs ended_as(const HeldJobs& jobs, std::initializer_list<HeldJob::End> ends
   return chosen;
 }
 
+Pool pool_like(Pool& model, std::size_t size) {
+  const pg::SessionPool& sessions = Access::sessions(model);
+  return Pool{sessions.conninfo(),
+              {.size = size, .prepare_statements = sessions.options().prepare_statements}};
+}
+
 }  // namespace
 
 JobStore::JobStore(Pool& model, WorkerOptions options)
     : options_(std::move(options)),
-      pool_(
-          Access::sessions(model).conninfo(),
-          {.size = 2, .prepare_statements = Access::sessions(model).options().prepare_statements}) {
-}
+      pool_(pool_like(model, 2)),
+      heartbeat_pool_(pool_like(model, 1)) {}
 
 HeldJobs JobStore::claim(std::size_t count, ClaimCursor& cursor) {
   // One range before the first known priority, and one from each cursor to the next priority.
@@ -94,13 +98,19 @@ void JobStore::fetch_payloads(const HeldJobs& jobs) {
   }
 }
 
-std::vector<std::int64_t> JobStore::renew(const HeldJobs& jobs) {
+HeldJobs JobStore::renew(const HeldJobs& jobs) {
   const auto ids = column_of(jobs, &HeldJob::id);
   const auto claims = column_of(jobs, &HeldJob::claim);
-  return run_all(true, {detail::bind(queue_sql::renew, ids, claims, options_.lease.count()),
-                        detail::bind(queue_sql::lost, ids, claims)})
-      .back()
-      .column<std::int64_t>();
+  // A connection that has gone silent is given up while there is time for another try.
+  const milliseconds limit = std::max(options_.lease / 3, milliseconds{1000});
+  const auto results = run_on(heartbeat_pool_, limit, true,
+                              {detail::bind(queue_sql::renew, ids, claims, options_.lease.count()),
+                               detail::bind(queue_sql::lost, ids, claims)});
+  HeldJobs lost;
+  for (const std::size_t place : results.back().column<std::size_t>()) {
+    lost.push_back(jobs.at(place));
+  }
+  return lost;
 }
 
 void JobStore::record_ends(const HeldJobs& jobs) {
@@ -159,13 +169,18 @@ bool JobStore::is_empty() {
   return run(false, queue_sql::is_empty, options_.queue).value<bool>();
 }
 
-/// What is not durable may be lost in a server crash, and is then simply done again.
 std::vector<Result> JobStore::run_all(bool is_durable, std::vector<Statement> statements) {
+  return run_on(pool_, longest_call, is_durable, std::move(statements));
+}
+
+/// What is not durable may be lost in a server crash, and is then simply done again.
+std::vector<Result> JobStore::run_on(Pool& pool, milliseconds limit, bool is_durable,
+                                     std::vector<Statement> statements) {
   statements.insert(statements.begin(), {detail::bind("BEGIN ISOLATION LEVEL READ COMMITTED"),
                                          detail::bind(queue_sql::settings, is_durable)});
   statements.push_back(detail::bind("COMMIT"));
-  const pg::Deadline deadline = pg::Clock::now() + longest_call;
-  pg::SessionPool& sessions = Access::sessions(pool_);
+  const pg::Deadline deadline = pg::Clock::now() + limit;
+  pg::SessionPool& sessions = Access::sessions(pool);
   try {
     const auto results = sessions.acquire(deadline, {})
                              ->run(statements, {.deadline = deadline,

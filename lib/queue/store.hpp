@@ -24,8 +24,8 @@ class JobStore {
   HeldJobs claim_suspect();
   void fetch_payloads(const HeldJobs& jobs);
 
-  /// Returns the ids of those that are no longer this worker's.
-  std::vector<std::int64_t> renew(const HeldJobs& jobs);
+  /// Returns those that are no longer this worker's. It waits for no lock and no other call.
+  HeldJobs renew(const HeldJobs& jobs);
   void record_ends(const HeldJobs& jobs);
 
   struct Promotion {
@@ -45,11 +45,14 @@ class JobStore {
     return run_all(is_durable, {detail::bind(sql, values...)}).front();
   }
   std::vector<Result> run_all(bool is_durable, std::vector<Statement> statements);
+  static std::vector<Result> run_on(Pool& pool, std::chrono::milliseconds limit, bool is_durable,
+                                    std::vector<Statement> statements);
   [[nodiscard]] HeldJobs jobs_in(const Result& claimed, std::int64_t claim,
                                  pg::Deadline asked_at) const;
 
   WorkerOptions options_;
   Pool pool_;
+  Pool heartbeat_pool_;
 };
 
 }  // namespace unknot::detail

@@ -1,4 +1,4 @@
-// The calling thread claims. One thread records outcomes and renews leases, and one watches the
+// The calling thread claims. One thread records outcomes, one renews leases, and one watches the
 // clock, so that a handler is told to stop even while the database does not answer.
 #include <array>
 #include <thread>
@@ -64,6 +64,7 @@ class Worker {
   void run(const std::stop_token& stop) {
     await_first_answer(stop);
     const std::jthread clock{[this](const std::stop_token& done) { watch_clock(done); }};
+    const std::jthread heart{[this](const std::stop_token& done) { renew_leases(done); }};
     const std::jthread keeper{[this](const std::stop_token& done) { keep_records(done); }};
     std::vector<std::jthread> handlers;
     try {
@@ -165,7 +166,6 @@ class Worker {
         give_up_at = std::min(give_up_at, pg::Clock::now() + options_.lease);
       }
       try {
-        renew_leases();
         record_ends();
         failures = 0;
       } catch (const Error& error) {
@@ -174,10 +174,18 @@ class Worker {
     }
   }
 
-  void renew_leases() {
-    const pg::Deadline asked_at = pg::Clock::now();
-    if (const HeldJobs jobs = board_.due_for_renewal(); !jobs.empty()) {
-      board_.note_renewed(jobs, asked_at, store_.renew(jobs));
+  void renew_leases(const std::stop_token& done) {
+    for (int failures = 0; !done.stop_requested();) {
+      try {
+        const pg::Deadline asked_at = pg::Clock::now();
+        if (const HeldJobs jobs = board_.due_for_renewal(); !jobs.empty()) {
+          board_.note_renewed(jobs, asked_at, store_.renew(jobs));
+        }
+        failures = 0;
+        pause_unless_stopped(done, worker_tick);
+      } catch (const Error& error) {
+        pause_unless_stopped(done, pause_after(error, ++failures));
+      }
     }
   }
 

@@ -68,8 +68,8 @@ constexpr std::string_view create_enqueue = R"(
         THEN 'the name of a queue must have 1 to 200 bytes'
       WHEN coalesce(octet_length(payload::text), 0) NOT BETWEEN 1 AND 1048576
         THEN 'a payload must be JSON of at most 1 MiB'
-      WHEN octet_length(dedup_key) > 1000 OR octet_length(ordering_key) > 1000
-        THEN 'a job''s key may have at most 1000 bytes'
+      WHEN octet_length(dedup_key) NOT BETWEEN 1 AND 1000 OR octet_length(ordering_key) NOT BETWEEN 1 AND 1000
+        THEN 'a job''s key must have 1 to 1000 bytes'
       WHEN max_attempts < 1 THEN 'max_attempts must be at least 1'
       WHEN NOT isfinite(run_at) OR run_at NOT BETWEEN '1970-01-01' AND '9999-01-01'
         THEN 'run_at must be between the years 1970 and 9999'
@@ -79,6 +79,9 @@ constexpr std::string_view create_enqueue = R"(
   BEGIN
     IF problem IS NOT NULL THEN
       RAISE invalid_parameter_value USING MESSAGE = problem;
+    END IF;
+    IF getdatabaseencoding() <> 'UTF8' THEN
+      PERFORM convert_to(payload::text, 'UTF8');  -- or else no worker could read it
     END IF;
     IF dedup_key IS NULL THEN
       INSERT INTO unknot.jobs (queue, payload, priority, run_at, ordering_key, max_attempts,
@@ -111,9 +114,9 @@ std::vector<std::string_view> queue_tables() {
          WHERE state = 'waiting' AND lost_leases >= 2)",
       "CREATE INDEX jobs_scheduled ON unknot.jobs (queue, run_at) WHERE state = 'scheduled'",
       "CREATE INDEX jobs_running ON unknot.jobs (lease_ends_at) WHERE state = 'running'",
-      R"(CREATE INDEX jobs_finished ON unknot.jobs (finished_at)
+      R"(CREATE INDEX jobs_finished ON unknot.jobs (queue, finished_at)
          WHERE state IN ('completed', 'cancelled'))",
-      "CREATE INDEX jobs_dead ON unknot.jobs (finished_at) WHERE state = 'dead'",
+      "CREATE INDEX jobs_dead ON unknot.jobs (queue, finished_at) WHERE state = 'dead'",
       R"(CREATE UNIQUE INDEX jobs_dedup_key ON unknot.jobs (queue, dedup_key)
          WHERE dedup_key IS NOT NULL AND finished_at IS NULL)",
       R"(CREATE INDEX jobs_in_line ON unknot.jobs (queue, ordering_key, (state = 'blocked'), id)

@@ -24,9 +24,7 @@ constexpr milliseconds rollback_limit_after_deadline{100};
 /// Marks this thread as being inside a callable on a pool.
 class CallableScope {
  public:
-  explicit CallableScope(const pg::SessionPool& pool) : pool_(&pool), outer_(innermost) {
-    innermost = this;
-  }
+  explicit CallableScope(const pg::SessionPool& pool) : pool_(&pool) { innermost = this; }
   CallableScope(const CallableScope&) = delete;
   CallableScope& operator=(const CallableScope&) = delete;
   ~CallableScope() { innermost = outer_; }
@@ -42,7 +40,7 @@ class CallableScope {
  private:
   static inline thread_local const CallableScope* innermost = nullptr;
   const pg::SessionPool* pool_;
-  const CallableScope* outer_;
+  const CallableScope* outer_ = innermost;
 };
 
 std::string begin_sql(const TransactOptions& options) {

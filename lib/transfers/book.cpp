@@ -76,7 +76,7 @@ Book::Account* Book::find(const std::string& spelling) {
   return found != spellings_.end() ? found->second : nullptr;
 }
 
-const std::string& Book::key_of(const std::string& spelling) {
+std::string Book::key_of(const std::string& spelling) {
   const Account* account = find(spelling);
   return account != nullptr ? account->key : spelling;
 }

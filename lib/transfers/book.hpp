@@ -57,7 +57,7 @@ class Book {
 
  private:
   Account* find(const std::string& spelling);
-  const std::string& key_of(const std::string& spelling);
+  std::string key_of(const std::string& spelling);
   TransferResult judge_repeat(const Order& order, const Entry& entry);
   TransferResult post(const Order& order, const std::string& from, const std::string& to);
 

@@ -16,7 +16,7 @@ class CheckCommand : public Database {
     return run_unknot(words);
   }
 
-  Finished check_example(const std::string& version, Words more = {}) {
+  static Finished check_example(const std::string& version, Words more = {}) {
     const std::string folder = examples + "deadlock/" + version;
     more.insert(more.end(), {"--schema", examples + "accounts.sql", folder + "/pay.sql",
                              folder + "/refund.sql"});

@@ -21,9 +21,7 @@ class Demo : public testing::Test {
     const Running& started = demo.emplace(tool::ProcessOptions{
         .command = unknot_command({"demo"}), .environment = {{"TMPDIR", temporary.path()}}});
     wait_until("the demo shows 40P01", [&] { return bool{contains(started.output(), "40P01")}; });
-    const fs::path directory = fs::directory_iterator {
-      temporary.path()
-    } -> path();
+    const fs::path directory = fs::directory_iterator{temporary.path()}->path();
     return std::stoi(tool::read_file(directory / "data/postmaster.pid"));
   }
 

@@ -29,6 +29,7 @@ TEST_F(Doctor, TellsHarmfulSettingsFromSoundOnes) {
   for (const auto& [name, harmful, sound] : std::vector<std::array<std::string, 3>>{
            {"log_lock_waits", "=off", "=on"},
            {"log_error_verbosity", "=terse", "=verbose"},
+           {"log_min_messages", "=fatal", "=error"},
            {"lock_timeout", "=50", "=1s"},
            {"statement_timeout", "=1min -c deadlock_timeout=2min", "=0"},
            {"idle_in_transaction_session_timeout", "=0", "=1min"}}) {

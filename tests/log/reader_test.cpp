@@ -125,6 +125,19 @@ TEST(LogReader, ReadsPastATornLineAndSaysSo) {
   EXPECT_TRUE(contains(tool::log_as_text(summary, false), "line 1."));
 }
 
+TEST(LogReader, TimesAWaitToItsCancellationAndByTheLaterOfTwoTimes) {
+  const tool::LogSummary summary = summary_of(
+      fmt::format("{0}:01.000 UTC [7] LOG:  process 7 still waiting for ShareLock on transaction 5 "
+                  "after 1000.000 ms\n"
+                  "{0}:01.000 UTC [7] STATEMENT:  DELETE FROM stock\n"
+                  "{0}:30.000 UTC [7] ERROR:  canceling statement due to statement timeout\n"
+                  "{0}:30.000 UTC [7] STATEMENT:  DELETE FROM stock\n",
+                  "2026-12-24 08:00:00 UTC 2026-12-25 15:12"),
+      {.window = {"2026-12-25", {}}});
+  EXPECT_EQ(totals_of(summary), (Totals{0, 1, 0, 0, 0}));
+  EXPECT_EQ(summary.waits.at(0).longest, 30s);
+}
+
 TEST(LogReader, AQuietLogNamesTheSettingToTurnOn) {
   const tool::LogSummary summary =
       summary_of("2026-12-25 15:12:20.653 UTC [19989] LOG:  checkpoint starting: time\n");

@@ -61,6 +61,36 @@ TEST_F(Queue, AWorkerRidesOutACutInItsFirstStatement) {
   EXPECT_EQ(jobs("state = 'completed'"), 1);
 }
 
+TEST_F(Queue, HeartbeatsGoOnWhileAnOutcomeWaitsForALock) {
+  const std::int64_t locked = add();
+  add();
+  options.concurrency = 2;
+  options.lease = 3s;
+  std::optional<Connection> holder;
+  std::atomic<bool> may_end = false;
+  const std::jthread worker = start([&](Job& job) {
+    if (job.id() == locked) {
+      holder = holding("SELECT FROM unknot.jobs WHERE id = 1 FOR UPDATE");
+    } else {
+      wait_until("it may end", [&] { return may_end.load(); });
+    }
+  });
+  wait_for_waiters();
+  wait_for_jobs(1, "id = 2 AND lease_ends_at > started_at + '3.5 s'");
+  admin.exec("SELECT pg_terminate_backend(unnest(pg_blocking_pids(pid))) FROM pg_stat_activity");
+  may_end = true;
+  wait_for_jobs(2, "state = 'completed' AND attempts = 1");
+}
+
+TEST_F(Queue, TwoLostLeasesCostNoAttempt) {
+  add({.max_attempts = 2});
+  add({.max_attempts = 1});
+  admin.exec(R"(UPDATE unknot.jobs SET state = 'running', attempts = 3, lost_leases = 2,
+                                       worker = 'gone', lease_ends_at = now())");
+  drain([](Job& /*job*/) {});
+  EXPECT_EQ(jobs("(id, state) IN ((1, 'completed'), (2, 'dead'))"), 2);
+}
+
 TEST_F(Queue, AJobExistsOnlyIfItsTransactionCommits) {
   const auto add_then_fail = [](Transaction& tx) {
     enqueue(tx, {.queue = "q"});

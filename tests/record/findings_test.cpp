@@ -8,7 +8,7 @@ namespace unknot::test {
 namespace {
 
 const std::string both_ways =
-    in_transaction(touch(1) + touch(2)) + in_transaction(touch(2) + touch(1));
+    in_transaction(credit(1) + credit(2)) + in_transaction(credit(2) + credit(1));
 
 /// Each session runs to its end before the next begins.
 std::string as_serial_script(const tool::Spec& spec) {
@@ -23,6 +23,45 @@ std::string as_serial_script(const tool::Spec& spec) {
     }
   }
   return script + spec.teardown.value().sql;
+}
+
+TEST_F(Record, KeepsTheOrderOfGeneratedUuids) {
+  admin.exec("CREATE TABLE wallets (id uuid PRIMARY KEY DEFAULT gen_random_uuid(), uses int)");
+  const auto pair_in_order = [](const std::string& first, const std::string& second) {
+    return fmt::format(R"(
+      WITH made AS (INSERT INTO wallets (uses) VALUES (0) RETURNING id) SELECT id AS one FROM made \gset
+      WITH made AS (INSERT INTO wallets (uses) VALUES (0) RETURNING id) SELECT id AS two FROM made \gset
+      SELECT {0}(:'one'::uuid, :'two') AS first, {1}(:'one'::uuid, :'two') AS second \gset
+      BEGIN;
+      UPDATE wallets SET uses = 1 WHERE id = :'first';
+      UPDATE wallets SET uses = 1 WHERE id = :'second';
+      COMMIT;)",
+                       first, second);
+  };
+  std::string sorted;
+  for (int pair = 0; pair < 8; ++pair) {
+    sorted += pair_in_order("least", "greatest");
+  }
+  EXPECT_EQ(findings_in(sorted), none);
+  EXPECT_EQ(findings_in(sorted + pair_in_order("greatest", "least")), confirmed);
+}
+
+TEST_F(Record, ConfirmsUpsertsOfNewKeys) {
+  create_accounts();
+  const auto upsert = [](int id) {
+    return fmt::format(
+        "INSERT INTO accounts VALUES ({}, 0) ON CONFLICT (id) DO UPDATE SET balance = 1;", id);
+  };
+  EXPECT_EQ(
+      findings_in(in_transaction(upsert(8) + upsert(9)) + in_transaction(upsert(9) + upsert(8))),
+      confirmed);
+}
+
+TEST_F(Record, ReplaysWithTheDatabasesOwnSearchPath) {
+  admin.exec_script("CREATE SCHEMA shop; SET search_path = shop; ALTER DATABASE " +
+                    database.name() + " SET search_path = shop");
+  create_accounts();
+  EXPECT_EQ(findings_in(both_ways), confirmed);
 }
 
 TEST_F(Record, ConfirmsTheKnownBugsAndClearsTheirFixes) {
@@ -54,7 +93,7 @@ TEST_F(Record, GroupsRepeatsAndSavesAPrivateReproduction) {
     script += both_ways;
   }
   script += in_transaction(
-      "UPDATE accounts SET balance = 1 WHERE id = 1 /*route='%2Fpay',action='new'*/;" + touch(2));
+      "UPDATE accounts SET balance = 1 WHERE id = 1 /*route='%2Fpay',action='new'*/;" + credit(2));
   const std::filesystem::path saved = directory.path() / "saved";
   ASSERT_EQ(findings_in(script, {"--save", saved, "--ignore", "tag:route=/p*"}), confirmed);
   const auto& finding = report["findings"][0];
@@ -81,15 +120,15 @@ TEST_F(Record, FindsARingOfFour) {
 
 TEST_F(Record, KnowsWhatRulesACycleOut) {
   create_accounts();
-  const std::string forward = in_transaction(touch(1) + touch(2));
+  const std::string forward = in_transaction(credit(1) + credit(2));
   const std::string guard = "SELECT pg_advisory_xact_lock(7);";
   const Words harmless{
-      forward + in_transaction(touch(2) + touch(3)),
-      in_transaction(guard + touch(1) + touch(2)) + in_transaction(guard + touch(2) + touch(1)),
+      forward + in_transaction(credit(2) + credit(3)),
+      in_transaction(guard + credit(1) + credit(2)) + in_transaction(guard + credit(2) + credit(1)),
       "SELECT pg_advisory_lock(7);" + both_ways + "SELECT pg_advisory_unlock(7);",
-      forward + in_transaction("SAVEPOINT s;" + touch(2) + "ROLLBACK TO s;" + touch(1)),
-      forward + in_transaction(touch(2) + "SELECT FROM accounts WHERE id = 1 FOR UPDATE NOWAIT;"),
-      forward + in_transaction(touch(2) + "SELECT FROM accounts WHERE id = 1 FOR KEY SHARE;")};
+      forward + in_transaction("SAVEPOINT s;" + credit(2) + "ROLLBACK TO s;" + credit(1)),
+      forward + in_transaction(credit(2) + "SELECT FROM accounts WHERE id = 1 FOR UPDATE NOWAIT;"),
+      forward + in_transaction(credit(2) + "SELECT FROM accounts WHERE id = 1 FOR KEY SHARE;")};
   for (const std::string& script : harmless) {
     // With no time to replay, a wrong proposal would stay in the report.
     EXPECT_EQ(findings_in(script, {"--timeout", "0s"}), none) << script;
@@ -98,9 +137,9 @@ TEST_F(Record, KnowsWhatRulesACycleOut) {
 
 TEST_F(Record, SessionLocksSpanTransactions) {
   create_accounts();
-  const std::string script = "SELECT pg_advisory_lock(7);" + touch(1) +
+  const std::string script = "SELECT pg_advisory_lock(7);" + credit(1) +
                              "SELECT pg_advisory_unlock(7);" +
-                             in_transaction(touch(1) + "SELECT pg_advisory_xact_lock(7);");
+                             in_transaction(credit(1) + "SELECT pg_advisory_xact_lock(7);");
   EXPECT_EQ(findings_in(script), confirmed);
 }
 
@@ -112,7 +151,7 @@ TEST_F(Record, SaysWhyItCouldNotConfirm) {
 
   admin.exec("CLUSTER accounts USING accounts_pkey");
   const std::string apart =
-      in_transaction(touch(1) + touch(2)) + in_transaction(touch(4) + touch(3));
+      in_transaction(credit(1) + credit(2)) + in_transaction(credit(4) + credit(3));
   EXPECT_EQ(record({"--timeout", "0s"}, psql(apart)).status, 0);
   EXPECT_EQ(findings(), Words{"possible"});
   EXPECT_EQ(findings_in(apart), confirmed);
@@ -126,8 +165,8 @@ TEST_F(Record, SeesInsideOneStringOfSeveralTransactions) {
 
 TEST_F(Record, TakesSavepointsForTransactionsWhenAsked) {
   const auto test = [](int first, int second) {
-    return "BEGIN; INSERT INTO accounts VALUES (11, 0), (12, 0); SAVEPOINT s;" + touch(first) +
-           touch(second) + "RELEASE s; ROLLBACK;";
+    return "BEGIN; INSERT INTO accounts VALUES (11, 0), (12, 0); SAVEPOINT s;" + credit(first) +
+           credit(second) + "RELEASE s; ROLLBACK;";
   };
   create_accounts();
   EXPECT_EQ(findings_in(test(11, 12) + test(12, 11)), none);
@@ -137,7 +176,7 @@ TEST_F(Record, TakesSavepointsForTransactionsWhenAsked) {
 TEST_F(Record, ListsCleanUpApart) {
   create_accounts();
   admin.exec("CREATE TABLE notes AS SELECT 1 AS n");
-  EXPECT_EQ(record({}, psql(in_transaction(touch(1) + "UPDATE notes SET n = 2;") +
+  EXPECT_EQ(record({}, psql(in_transaction(credit(1) + "UPDATE notes SET n = 2;") +
                             "TRUNCATE notes, accounts;"))
                 .status,
             0);
@@ -152,7 +191,7 @@ TEST_F(Record, ABaselineAcceptsKnownFindings) {
   const std::string saved =
       directory.write("crlf", "\xEF\xBB\xBF\r\n" + tool::read_file(path) + "\r\n");
   const std::string other_rows =
-      in_transaction(touch(3) + touch(2)) + in_transaction(touch(2) + touch(3));
+      in_transaction(credit(3) + credit(2)) + in_transaction(credit(2) + credit(3));
   EXPECT_EQ(record({"--baseline", saved}, psql(other_rows)).status, 0);
   EXPECT_EQ(report["findings"][0]["accepted"], true);
   EXPECT_EQ(record({"--fail-on", "never"}, psql(both_ways)).status, 0);
@@ -165,11 +204,11 @@ TEST_F(Record, WritesAndChecksALockOrder) {
   admin.exec(R"(CREATE TABLE "Z # z" AS SELECT 1 AS n)");
   const std::string note = R"(UPDATE "Z # z" SET n = 2;)";
   const std::string path = directory.path() / "order";
-  EXPECT_EQ(record({"--write-order", path}, psql(in_transaction(touch(1) + note))).status, 0);
-  EXPECT_EQ(record({"--order", path}, psql(in_transaction(touch(1) + note))).status, 0);
-  EXPECT_EQ(record({"--order", path}, psql(in_transaction(note + touch(1)))).status, 1);
+  EXPECT_EQ(record({"--write-order", path}, psql(in_transaction(credit(1) + note))).status, 0);
+  EXPECT_EQ(record({"--order", path}, psql(in_transaction(credit(1) + note))).status, 0);
+  EXPECT_EQ(record({"--order", path}, psql(in_transaction(note + credit(1)))).status, 1);
   EXPECT_EQ(report["order_violations"][0]["taken"], "table accounts");
-  const std::string tangled = in_transaction(note + touch(1)) + in_transaction(touch(1) + note);
+  const std::string tangled = in_transaction(note + credit(1)) + in_transaction(credit(1) + note);
   EXPECT_TRUE(
       contains(record({"--write-order", path}, psql(tangled)).errors, "no lock order fits"));
 }

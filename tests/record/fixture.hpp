@@ -48,7 +48,7 @@ class Record : public Database {
   const Words confirmed{"confirmed"};
 };
 
-inline std::string touch(int account) {
+inline std::string credit(int account) {
   return "UPDATE accounts SET balance = balance + 1 WHERE id = " + std::to_string(account) + ";\n";
 }
 

@@ -4,10 +4,10 @@ namespace unknot::test {
 namespace {
 
 TEST_F(Record, FindsNothingInTheLibraryItself) {
+  const std::string schema = UNKNOT_TEST_DATA "/../../soak/schema.sql";
   const Finished finished = record(
       {}, {"sh", "-ec", R"("$0" migrate; "$1" -qX -f "$2"; "$3" once "$4" itself)", UNKNOT_PROGRAM,
-           shared_server().binaries() / "psql", UNKNOT_TEST_DATA "/../../soak/schema.sql",
-           SOAK_CLIENT, directory.path() / "diary"});
+           shared_server().binaries() / "psql", schema, SOAK_CLIENT, directory.path() / "diary"});
   EXPECT_EQ(finished.status, 0) << finished.errors;
   EXPECT_EQ(findings(), none) << report.dump(2);
   EXPECT_GT(report.at("coverage").at("transactions"), 100);

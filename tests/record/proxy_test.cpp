@@ -48,12 +48,12 @@ TEST_F(Listening, ClientsBlockCancelAndNotifyAsWithoutIt) {
   const int databases = count("pg_database");
   start(conninfo);
   Connection holder{url};
-  holder.exec_script("BEGIN;" + touch(1));
+  holder.exec_script("BEGIN;" + credit(1));
   Pool proxied{url};
-  EXPECT_THROW(transact(proxied, {.deadline = 300ms}, [](Transaction& tx) { tx.exec(touch(1)); }),
+  EXPECT_THROW(transact(proxied, {.deadline = 300ms}, [](Transaction& tx) { tx.exec(credit(1)); }),
                DeadlineExceeded);
   wait_until("the cancel has arrived", [&] { return count("pg_locks WHERE NOT granted") == 0; });
-  auto waiter = in_background([&] { return Connection{url}.exec(touch(1)).affected_rows(); });
+  auto waiter = in_background([&] { return Connection{url}.exec(credit(1)).affected_rows(); });
   wait_for_waiters();
   holder.exec("COMMIT");
   EXPECT_EQ(waiter.get(), 1);
@@ -129,7 +129,7 @@ TEST_F(Record, ReplaysRowsThatCameByCopy) {
   create_accounts();
   const std::string script =
       "COPY accounts FROM stdin;\n8\t1\n9\t1\n\\.\nCOPY accounts TO stdout;\n" +
-      in_transaction(touch(8) + touch(9)) + in_transaction(touch(9) + touch(8));
+      in_transaction(credit(8) + credit(9)) + in_transaction(credit(9) + credit(8));
   EXPECT_TRUE(contains(record({}, psql(script)).output, "9\t1.00"));
   EXPECT_EQ(findings(), confirmed);
 }

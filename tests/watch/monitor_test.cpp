@@ -37,6 +37,8 @@ TEST_F(Monitor, FindsTheRootOfAChainOfRowWaits) {
   EXPECT_EQ(snapshot.roots, Pids{root});
   EXPECT_EQ(seen(last).waits_for, (SeenLock{Kind::row, "accounts", "id = 2", "FOR SHARE"}));
   EXPECT_EQ(seen(queued).waits_for, (SeenLock{Kind::row, "accounts", "id = 1", "FOR UPDATE"}));
+  EXPECT_EQ(seen(root).database, database.name());
+  EXPECT_EQ(seen(root).user, "postgres");
   EXPECT_EQ(seen(root).state, "idle in transaction");
   EXPECT_GT(snapshot.oldest_idle_transaction, 0us);
   EXPECT_TRUE(contains(tree(), "! idle in transaction"));
@@ -59,6 +61,16 @@ TEST_F(Monitor, IsNotStuckBehindTheTableOfARowThatItNames) {
   waiter("LOCK accounts");
   EXPECT_EQ(seen(writer).waits_for.value().key, "(0,1)");
   EXPECT_EQ(snapshot.roots, Pids{root});
+}
+
+TEST_F(Monitor, IsNotStuckBehindTheCatalogOfRoles) {
+  LockMonitor lock_monitor{conninfo};
+  EXPECT_EQ(lock_monitor.snapshot().roots, Pids{});
+  Connection& reader = sessions.emplace_back(conninfo);
+  const int root = holder("LOCK pg_authid");
+  start_waiting(reader, "SELECT FROM pg_authid");
+  EXPECT_EQ(lock_monitor.snapshot().roots, Pids{root});
+  sessions.back().exec("COMMIT");
 }
 
 TEST_F(Monitor, NamesAdvisoryKeys) {
@@ -131,7 +143,7 @@ TEST_F(Monitor, FoldsACrowd) {
 TEST_F(Monitor, GivesUpOnASilentServerAndThenReconnects) {
   Proxy proxy{shared_server()};
   LockMonitor lock_monitor{proxy.conninfo(conninfo), {.timeout = 1s}};
-  proxy.inject(Fault::swallow, "pg_stat_activity");
+  proxy.inject(Fault::swallow, "pg_stat_get_activity");
   EXPECT_THROW(lock_monitor.snapshot(), DeadlineExceeded);
   EXPECT_TRUE(lock_monitor.snapshot().sessions.empty());
 }

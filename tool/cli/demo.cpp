@@ -9,12 +9,11 @@
 #include "demo/bank.hpp"
 #include "demo/classic_deadlock.hpp"
 #include "demo/load.hpp"
+#include "report/json.hpp"
 #include "server/scratch_database.hpp"
 
 namespace unknot::tool {
 namespace {
-
-using Json = nlohmann::ordered_json;
 
 std::string describe(const ClassicDeadlock& deadlock) {
   std::string text = "1. Alice pays Bob while Bob pays Alice. Each updates the sender first.\n\n";

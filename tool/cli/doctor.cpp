@@ -20,7 +20,6 @@ const char* status_name(const Diagnosis& diagnosis) {
 
 std::string diagnoses_as_text(const std::vector<Diagnosis>& diagnoses, std::size_t changes,
                               bool colour) {
-  using Tone = TextReport::Tone;
   constexpr std::array tones{Tone::plain, Tone::warning, Tone::bad};
   TextReport report{colour};
   for (const Diagnosis& diagnosis : diagnoses) {

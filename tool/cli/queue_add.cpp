@@ -79,6 +79,10 @@ class QueueAddCommand : public Command {
       require_json(*payload_, "the payload");
     }
     std::vector<std::string> payloads = reads_lines ? read_json_lines() : std::vector{*payload_};
+    if (job_.dedup_key && payloads.size() > 1) {
+      throw UsageError{{.message = "--dedup-key would keep only the first of these jobs",
+                        .hint = "Add each job that has a key by itself. Nothing was added."}};
+    }
     Pool pool{common.conninfo()};
     job_.delay = delay_.value_or(job_.delay);
     job_.run_at = run_at_ ? std::optional{parse_time(pool, *run_at_)} : std::nullopt;

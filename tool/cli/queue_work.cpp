@@ -80,6 +80,9 @@ class QueueWorkCommand : public Command {
   void handle(Job& job) {
     try {
       run_command_job(command_, options_.queue, job);
+      if (job.stop().stop_requested()) {
+        throw std::runtime_error{"the command was told to stop"};
+      }
       ++succeeded_;
     } catch (const std::exception& error) {
       ++failed_;

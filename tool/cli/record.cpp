@@ -81,7 +81,10 @@ class RecordCommand : public Command {
           {.message = recording.ignored > 0 ? "--ignore left no transaction"
                                             : "no transaction was recorded",
            .detail = fmt::format("{}", fmt::join(recording.gaps, " ")),
-           .hint = "The application must connect to DATABASE_URL, or to PGHOST and PGPORT."}});
+           .hint =
+               recording.ignored > 0
+                   ? "Narrow the rules."
+                   : "The application must connect to DATABASE_URL, or to PGHOST and PGPORT."}});
       return status != 0 ? status : exit_bad_input;
     }
 

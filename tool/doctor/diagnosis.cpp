@@ -43,8 +43,10 @@ class Examination {
       settings[row.get<std::string>(0)] = row.get<std::string>(1);
     }
     std::vector<Diagnosis> all{version(settings), pooler(), schema(), rights(), statistics()};
-    std::ranges::move(diagnose_settings(settings, value<std::string>("quote_ident(current_user)")),
-                      std::back_inserter(all));
+    // This scope overrides every other.
+    const auto role =
+        value<std::string>("format('%I IN DATABASE %I', current_user, current_database())");
+    std::ranges::move(diagnose_settings(settings, role), std::back_inserter(all));
     return all;
   }
 

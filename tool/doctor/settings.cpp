@@ -30,6 +30,18 @@ Diagnosis log_verbosity(const ServerSettings& settings) {
           {"ALTER SYSTEM SET log_error_verbosity = 'default';", reload_sql}};
 }
 
+Diagnosis log_level(const ServerSettings& settings) {
+  const std::string& level = settings.at("log_min_messages");
+  if (level != "log" && level != "fatal" && level != "panic") {
+    return {"log_min_messages", Diagnosis::Status::ok, "Errors are logged."};
+  }
+  return {"log_min_messages",
+          Diagnosis::Status::change,
+          "Errors are not logged, and so nor are deadlocks or lock timeouts.",
+          "Go back to the default.",
+          {"ALTER SYSTEM SET log_min_messages = 'warning';", reload_sql}};
+}
+
 Diagnosis timeout_before_deadlock(const ServerSettings& settings, const std::string& name,
                                   const std::string& role) {
   const long timeout = std::stol(settings.at(name));
@@ -87,6 +99,7 @@ Diagnosis durability(const ServerSettings& settings) {
 std::vector<Diagnosis> diagnose_settings(const ServerSettings& settings, const std::string& role) {
   return {lock_wait_logging(settings),
           log_verbosity(settings),
+          log_level(settings),
           timeout_before_deadlock(settings, "lock_timeout", role),
           timeout_before_deadlock(settings, "statement_timeout", role),
           idle_transactions(settings, role),

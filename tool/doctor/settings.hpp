@@ -12,7 +12,7 @@ namespace unknot::tool {
 /// As in pg_settings, where times are in milliseconds.
 using ServerSettings = std::map<std::string, std::string>;
 
-/// `role` is quoted for SQL.
+/// `role` is what follows ALTER ROLE.
 std::vector<Diagnosis> diagnose_settings(const ServerSettings& settings, const std::string& role);
 
 }  // namespace unknot::tool

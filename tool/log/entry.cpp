@@ -16,10 +16,12 @@ struct LockError {
   Phrase phrase;
   std::string_view sqlstate;
 };
-constexpr std::array<LockError, 4> lock_errors{{{Phrase::deadlock, "40P01"},
+// In some languages a cancellation's words start those of a lock timeout, so it comes last.
+constexpr std::array<LockError, 5> lock_errors{{{Phrase::deadlock, "40P01"},
                                                 {Phrase::lock_timeout, "55P03"},
                                                 {Phrase::nowait_failure, "55P03"},
-                                                {Phrase::serialization_failure, "40001"}}};
+                                                {Phrase::serialization_failure, "40001"},
+                                                {Phrase::cancellation, "57014"}}};
 
 /// No language translates the name of a mode, and each gives milliseconds to three places.
 bool is_about_a_wait(std::string_view message) {

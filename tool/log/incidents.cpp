@@ -38,17 +38,27 @@ void Incidents::add(const Entry& entry, const std::string& file) {
   switch (entry.kind) {
     case Phrase::still_waiting:
     case Phrase::acquired:
-      return add_wait(entry, std::move(occurrence));
+      add_wait(entry, std::move(occurrence));
+      break;
     case Phrase::detected_deadlock:
-      return add_detection(entry, std::move(occurrence));
+      add_detection(entry, std::move(occurrence));
+      break;
     case Phrase::deadlock:
-      return add_deadlock(entry, std::move(occurrence));
+      add_deadlock(entry, std::move(occurrence));
+      break;
     case Phrase::lock_timeout:
-      return add_timeout(entry, occurrence);
+      tally_.add_failure(&LogCounts::lock_timeouts, occurrence);
+      cut_wait_short(entry);
+      break;
+    case Phrase::cancellation:
+      cut_wait_short(entry);
+      break;
     case Phrase::nowait_failure:
-      return tally_.add_failure(&LogCounts::nowait_failures, occurrence);
+      tally_.add_failure(&LogCounts::nowait_failures, occurrence);
+      break;
     default:
-      return tally_.add_failure(&LogCounts::serialization_failures, occurrence);
+      tally_.add_failure(&LogCounts::serialization_failures, occurrence);
+      break;
   }
 }
 
@@ -135,8 +145,7 @@ void Incidents::add_deadlock(const Entry& entry, Occurrence occurrence) {
   tally_.add_deadlock({.cycle = std::move(cycle), .occurrence = std::move(occurrence)});
 }
 
-void Incidents::add_timeout(const Entry& entry, const Occurrence& occurrence) {
-  tally_.add_failure(&LogCounts::lock_timeouts, occurrence);
+void Incidents::cut_wait_short(const Entry& entry) {
   const std::string sql = entry.statement.substr(0, longest_kept_sql);
   const auto is_its = [&](const auto& wait) { return wait.second.waiter.sql == sql; };
   const auto open = entry.pid != 0 ? waits_.find({entry.source, entry.pid})

@@ -25,7 +25,7 @@ class Incidents {
   struct OpenWait {
     Waiter waiter;
     Occurrence first;
-    Milliseconds first_waited;
+    Milliseconds first_waited{};
   };
 
   /// "Detected deadlock" has been logged, and its error may follow.
@@ -37,7 +37,7 @@ class Incidents {
   void add_wait(const Entry& entry, Occurrence occurrence);
   void add_detection(const Entry& entry, Occurrence occurrence);
   void add_deadlock(const Entry& entry, Occurrence occurrence);
-  void add_timeout(const Entry& entry, const Occurrence& occurrence);
+  void cut_wait_short(const Entry& entry);
   bool repeats_last_deadlock(const std::vector<Waiter>& cycle);
   void end_wait(const Process& process, bool is_finished);
   void end_detection(const Process& process);

@@ -21,6 +21,7 @@ enum class Phrase {
   lock_timeout,
   nowait_failure,
   serialization_failure,
+  cancellation,  ///< matters only as the end of a wait
   position,
   // The lines of a deadlock's DETAIL.
   waits_for,

@@ -163,7 +163,8 @@ bool is_before(const LogTime& time, const LogTime& bound) {
   }
   if (!time.offset) {
     throw UsageError{{.message = fmt::format("the log's time zone \"{}\" is not known", time.zone),
-                      .hint = "Give --since and --until by the log's clock, with no zone."}};
+                      .hint = "Give --since and --until by the log's clock, with no zone. Or set "
+                              "TZ to the server's zone, such as TZ=America/Chicago."}};
   }
   return time.instant() < bound.instant();
 }
@@ -173,7 +174,10 @@ bool is_before(const LogTime& time, const LogTime& bound) {
 std::optional<LogTime> time_in(std::string_view prefix) {
   for (std::string_view rest = prefix; !rest.empty(); rest.remove_prefix(1)) {
     if (starts_like(rest, "9999-99-99_99:99")) {
-      return read_date_and_time(rest);
+      // With both, the earlier is %s: the start of the session.
+      const std::optional<LogTime> first = read_date_and_time(rest);
+      const std::optional<LogTime> second = first ? time_in(rest) : std::nullopt;
+      return second && second->zone == first->zone && second->clock > first->clock ? second : first;
     }
     if (starts_like(rest, "9999999999.999")) {
       return epoch_time(rest);

@@ -61,18 +61,19 @@ void require_known_language(const Entry& entry) {
 
 /// The plain values of an object, as far as it can be read.
 std::map<std::string, std::string> json_fields(std::string_view line) {
-  using Json = nlohmann::json;
   std::map<std::string, std::string> fields;
   std::string key;
-  const auto note = [&](int depth, Json::parse_event_t event, const Json& value) {
-    if (depth == 1 && event == Json::parse_event_t::key) {
+  const auto note = [&](int depth, nlohmann::json::parse_event_t event,
+                        const nlohmann::json& value) {
+    if (depth == 1 && event == nlohmann::json::parse_event_t::key) {
       key = value.get<std::string>();
-    } else if (depth == 1 && event == Json::parse_event_t::value) {
+    } else if (depth == 1 && event == nlohmann::json::parse_event_t::value) {
       fields[key] = value.is_string() ? value.get<std::string>() : value.dump();
     }
-    return depth == 0 || event == Json::parse_event_t::key || event == Json::parse_event_t::value;
+    return depth == 0 || event == nlohmann::json::parse_event_t::key ||
+           event == nlohmann::json::parse_event_t::value;
   };
-  std::ignore = Json::parse(detail::valid_utf8(std::string{line}), note, false);
+  std::ignore = nlohmann::json::parse(detail::valid_utf8(std::string{line}), note, false);
   return fields;
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <set>
 #include <span>
 
 #include <fmt/format.h>
@@ -168,6 +169,7 @@ class LogSet {
     }
     if (entries.is_recognised()) {
       ++files_read_;
+      note_if_twin(file.path);
       span_.include(entries.span().first);
       span_.include(entries.span().last);
     } else if (entries.is_blank() || file.is_from_folder) {
@@ -206,6 +208,18 @@ class LogSet {
     entries.finish();
   }
 
+  void note_if_twin(const fs::path& path) {
+    const bool is_destination =
+        path.extension() == ".log" || path.extension() == ".csv" || path.extension() == ".json";
+    if (is_destination && !stems_.insert(path.parent_path() / path.stem()).second &&
+        !std::exchange(has_twins_, true)) {
+      notes_.push_back(fmt::format(
+          "{} has a twin under the same name. If the server logs to both, each event is counted "
+          "twice: name only one kind of file.",
+          path.string()));
+    }
+  }
+
   [[nodiscard]] std::string skipped_in_words() const {
     constexpr std::size_t most_named = 5;
     const std::size_t named = std::min(skipped_.size(), most_named);
@@ -222,6 +236,8 @@ class LogSet {
   std::uint64_t bytes_done_ = 0;
   std::size_t files_read_ = 0;
   bool is_complete_ = true;
+  bool has_twins_ = false;
+  std::set<fs::path> stems_;
   TimeSpan span_;
   std::vector<std::string> notes_;
   std::vector<std::string> skipped_;

@@ -20,7 +20,7 @@ constexpr std::size_t shortest_cut_sql = 1018;
 constexpr std::size_t compared_part_of_cut_sql = 300;
 constexpr std::size_t most_counted_shapes = 500'000;
 constexpr std::size_t longest_example_cycle = 8;
-constexpr std::size_t most_timeline_steps = 120;
+constexpr std::int64_t most_timeline_steps = 120;
 
 /// Each is a multiple of the one before, so that steps merge exactly.
 std::chrono::seconds step_after(std::chrono::seconds step) {
@@ -33,8 +33,8 @@ Timestamp start_of_step(Timestamp time, std::chrono::seconds step) {
 }
 
 void widen(LogTimeline& timeline, const TimeSpan& span) {
-  while (span.first && static_cast<std::size_t>((span.last->instant() - span.first->instant()) /
-                                                timeline.step) >= most_timeline_steps) {
+  while (span.first &&
+         ((span.last->instant() - span.first->instant()) / timeline.step) >= most_timeline_steps) {
     timeline.step = step_after(timeline.step);
     for (const auto& [start, counts] : std::exchange(timeline.counts, {})) {
       LogCounts& merged = timeline.counts[start_of_step(start, timeline.step)];
@@ -210,7 +210,9 @@ bool Tally::count(std::size_t LogCounts::* counter, const Occurrence& occurrence
 }
 
 std::string Tally::shape_of(const Waiter& waiter) {
-  return kind_of_lock(waiter.lock) + ": " + statement_shape(waiter.sql);
+  // The start of a long query may not reach its table.
+  const std::string table = waiter.sql.size() >= shortest_cut_sql ? waiter.lock.target.table : "";
+  return fmt::format("{} {}: {}", kind_of_lock(waiter.lock), table, statement_shape(waiter.sql));
 }
 
 /// Where a query is cut depends on its values, so only the start of a long one is compared, and a

@@ -9,7 +9,7 @@
 namespace unknot::tool {
 
 struct CycleParty {
-  const Specimen* specimen;
+  const Specimen* specimen = nullptr;
   LockPlace holds;  ///< what the previous party waits for
   LockPlace waits;
 };

@@ -6,7 +6,6 @@
 
 #include "footprint/wal.hpp"
 #include "server/conninfo.hpp"
-#include "wire/conversation.hpp"
 
 namespace unknot::tool {
 namespace {
@@ -33,31 +32,6 @@ SteppedSession::Reply execute(pg_conn* connection, const std::string& sql,
 }
 
 }  // namespace
-
-void UuidChanges::learn(const Statement& recorded, const pg_result* replayed) {
-  auto old = recorded.outcome.uuids.begin();
-  const auto end = recorded.outcome.uuids.end();
-  for (int row = 0; row < PQntuples(replayed) && old != end; ++row) {
-    for (int column = 0; column < PQnfields(replayed) && old != end; ++column) {
-      if (const auto uuid = as_uuid(PQgetvalue(replayed, row, column))) {
-        changes_[*old++] = *uuid;
-      }
-    }
-  }
-}
-
-std::string UuidChanges::applied_to(std::string sql) const {
-  constexpr std::size_t before_dash = 8;
-  constexpr std::size_t length = 36;
-  for (auto dash = sql.find('-', before_dash); !changes_.empty() && dash != std::string::npos;
-       dash = sql.find('-', dash + 1)) {
-    const auto change = changes_.find(std::string_view{sql}.substr(dash - before_dash, length));
-    if (change != changes_.end()) {
-      sql.replace(dash - before_dash, length, change->second);
-    }
-  }
-  return sql;
-}
 
 void Rewind::go_to(const StartingState& state, pg::Deadline deadline) {
   const Timeline& line = recording_.timelines.at(state.timeline);
@@ -87,8 +61,17 @@ void Rewind::go_to(const StartingState& state, pg::Deadline deadline) {
   if (pg::has_passed(deadline)) {
     throw Unreplayable{"the time ran out (raise --timeout)"};
   }
+  restore_uuids();
   if (state.wrapper) {
     enter_wrapper(state);
+    restore_uuids();
+  }
+}
+
+void Rewind::restore_uuids() {
+  if (uuids_.has_some_to_restore()) {
+    stepper().session(0).run("SELECT pg_stat_force_next_flush()");
+    uuids_.restore(stepper().control());
   }
 }
 

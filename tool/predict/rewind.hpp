@@ -8,6 +8,7 @@
 
 #include "footprint/relations.hpp"
 #include "predict/inliner.hpp"
+#include "predict/uuids.hpp"
 #include "server/scratch_database.hpp"
 
 namespace unknot::tool {
@@ -15,16 +16,6 @@ namespace unknot::tool {
 /// Its message completes "It was not replayed, because".
 struct Unreplayable : Error {
   explicit Unreplayable(std::string why) : Error({.message = std::move(why)}) {}
-};
-
-/// The UUIDs that the server generated in the recording, and those that it has in their place.
-class UuidChanges {
- public:
-  void learn(const Statement& recorded, const pg_result* replayed);
-  [[nodiscard]] std::string applied_to(std::string sql) const;
-
- private:
-  std::map<std::string, std::string, std::less<>> changes_;
 };
 
 class Rewind {
@@ -56,6 +47,7 @@ class Rewind {
     return branch_ ? *branch_ : base_.value();
   }
   SteppedSession& connected();
+  void restore_uuids();
   void enter_wrapper(const StartingState& state);
   void run(const Script& script, std::size_t from, std::size_t to, bool commits);
   void run(const Statement& statement);

@@ -10,6 +10,7 @@
 #include "pg/session_pool.hpp"
 #include "server/conninfo.hpp"
 #include "sql/literal.hpp"
+#include "values/names.hpp"
 
 namespace unknot::tool {
 namespace {
@@ -38,6 +39,31 @@ std::string steady_conninfo(const std::string& conninfo) {
   } catch (const ConnectionFailed&) {
     return conninfo;
   }
+}
+
+// A replay runs as another role in another database, so it gets neither's settings by itself.
+constexpr std::string_view inherited_settings_sql = R"(
+  SELECT DISTINCT ON (name) name, substr(setting, length(name) + 2)
+  FROM pg_db_role_setting, unnest(setconfig) AS setting, split_part(setting, '=', 1) AS name
+  WHERE (setrole = 0 OR setrole = (SELECT oid FROM pg_roles WHERE rolname = $1))
+    AND (setdatabase = 0 OR setdatabase = (SELECT oid FROM pg_database WHERE datname = $2))
+    AND name IN ('search_path', 'default_transaction_isolation')
+  ORDER BY name, setrole = 0, setdatabase = 0)";
+
+StartupParameters with_inherited_settings(StartupParameters parameters, Connection& side,
+                                          const std::string& database) {
+  const std::string user = parameters["user"];
+  for (const Row row : side.exec(inherited_settings_sql, user, database)) {
+    parameters.try_emplace(row.get<std::string>(0), row.get<std::string>(1));
+  }
+  if (side.exec("SELECT current_user <> $1", user).value<bool>()) {
+    constexpr std::string_view own_schema = R"("$user")";
+    std::string& path = parameters.try_emplace("search_path", R"("$user", public)").first->second;
+    if (const std::size_t at = path.find(own_schema); at != std::string::npos) {
+      path.replace(at, own_schema.size(), detail::quote_identifier(user));
+    }
+  }
+  return parameters;
 }
 
 std::vector<std::string> settings_as_sql(StartupParameters parameters) {
@@ -174,7 +200,7 @@ std::unique_ptr<WireListener> Recorder::listen_to(const StartupParameters& param
   if (!client) {
     return nullptr;
   }
-  client->settings = settings_as_sql(parameters);
+  client->settings = settings_as_sql(with_inherited_settings(parameters, side, name->second));
   return std::make_unique<Listener>(*this, std::move(*client));
 }
 

@@ -139,7 +139,7 @@ void Sampler::add_parts(const WholeTransaction& whole, const Script& script) {
     if (shape.kind == StepKind::savepoint) {
       savepoints.push_back(shape.savepoint);
     } else if (!shape.savepoint.empty() && named != savepoints.begin()) {
-      ends_part = static_cast<std::size_t>(named - savepoints.begin()) <= options_.savepoint_depth;
+      ends_part = std::cmp_less_equal(named - savepoints.begin(), options_.savepoint_depth);
       savepoints.erase(shape.kind == StepKind::release ? std::prev(named) : named,
                        savepoints.end());
     }
@@ -213,7 +213,7 @@ void Sampler::note_tables(std::span<const SeenStep> steps, Sample& sample) {
         use.in_use.insert(table->name);
       }
     }
-    if (!step.shape().words.has("do nothing")) {
+    if (!step.shape().words.has("on conflict")) {
       continue;
     }
     for (const auto& [table, state] : use.last_inserts) {

@@ -15,8 +15,6 @@
 namespace unknot::tool {
 namespace {
 
-using Tone = TextReport::Tone;
-
 constexpr std::size_t most_leaves_for_a_lock = 3;
 constexpr std::size_t most_leaves = 8;
 constexpr std::size_t deepest_indent = 36;

@@ -13,7 +13,7 @@ namespace unknot::tool {
 
 struct TreeLine {
   std::string text;  ///< not yet safe to print
-  TextReport::Tone tone = TextReport::Tone::plain;
+  Tone tone = Tone::plain;
   /// Set on the first line of each session.
   std::optional<int> pid{};
 };

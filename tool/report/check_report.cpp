@@ -19,15 +19,14 @@ constexpr std::string_view errors_heading = "Errors that only some orders raise"
 
 struct VerdictStyle {
   const char* name;
-  TextReport::Tone tone;
+  Tone tone;
   const char* html_heading;
 };
 
 const VerdictStyle& style_of(const CheckResult& result) {
-  static constexpr std::array<VerdictStyle, 3> styles{
-      {{"deadlock", TextReport::Tone::bad, R"(h1 class="bad")"},
-       {"none", TextReport::Tone::good, R"(h1 class="good")"},
-       {"incomplete", TextReport::Tone::warning, "h1"}}};
+  static constexpr std::array<VerdictStyle, 3> styles{{{"deadlock", Tone::bad, R"(h1 class="bad")"},
+                                                       {"none", Tone::good, R"(h1 class="good")"},
+                                                       {"incomplete", Tone::warning, "h1"}}};
   return styles.at(static_cast<std::size_t>(result.verdict));
 }
 
@@ -61,12 +60,11 @@ std::string check_as_text(const CheckResult& result, bool colour) {
   }
   report.list(gaps_heading, result.gaps);
   report.list(errors_heading, errors_in_words(result));
-  report.heading(result.coverage, TextReport::Tone::plain);
+  report.heading(result.coverage, Tone::plain);
   return report.str();
 }
 
 nlohmann::ordered_json check_as_json(const CheckResult& result) {
-  using Json = nlohmann::ordered_json;
   Json errors = Json::array();
   for (const OrderError& error : result.other_errors) {
     errors.push_back({{"sqlstate", error.sqlstate},

@@ -10,8 +10,6 @@
 namespace unknot::tool {
 namespace {
 
-using Json = nlohmann::ordered_json;
-
 template <class Enumeration, class... Names>
 const char* json_name(Enumeration value, Names... names) {
   return std::array{names...}.at(static_cast<std::size_t>(value));

@@ -8,6 +8,8 @@
 
 namespace unknot::tool {
 
+using Json = nlohmann::ordered_json;
+
 nlohmann::ordered_json text_or_null(const std::string& text);
 /// "2026-03-01T22:30:05.123Z".
 std::string iso_time(Timestamp time);

@@ -20,7 +20,7 @@ namespace {
 constexpr std::size_t longest_logged_sql = 300;
 
 void add_deadlock_group(TextReport& report, const DeadlockGroup& group) {
-  report.heading(group_title(group), TextReport::Tone::bad);
+  report.heading(group_title(group), Tone::bad);
   report.cycle(group.example);
   for (const auto& [label, text] : group_facts(group)) {
     report.paragraph(fmt::format("  {:<14}", label), text);
@@ -47,7 +47,7 @@ void add_wait_groups(TextReport& report, const std::vector<WaitGroup>& waits) {
                                  &WaitGroup::longest);
   report.heading("The longest lock waits");
   for (const WaitGroup& group : longest) {
-    report.paragraph("  - ", fmt::format("{} for {}, at {}", duration_in_words(group.longest),
+    report.paragraph("  - ", fmt::format("{} for {}, at {}", waited_in_words(group, group.longest),
                                          lock_in_words(group.lock),
                                          group.time ? time_in_words(*group.time) : group.origin));
     report.paragraph("      ", shortened(on_one_line(group.sql), longest_logged_sql));
@@ -97,7 +97,6 @@ nlohmann::ordered_json group_as_json(const WaitGroup& group) {
 }  // namespace
 
 std::string log_as_text(const LogSummary& summary, bool colour) {
-  using Tone = TextReport::Tone;
   TextReport report{colour};
   report.heading(log_headline(summary) + '.',
                  summary.totals.deadlocks > 0 ? Tone::bad : Tone::good);
@@ -114,7 +113,6 @@ std::string log_as_text(const LogSummary& summary, bool colour) {
 }
 
 nlohmann::ordered_json log_as_json(const LogSummary& summary) {
-  using Json = nlohmann::ordered_json;
   Json document{{"totals", counts_as_json(summary.totals)},
                 {"complete", summary.is_complete},
                 {"files", summary.files},

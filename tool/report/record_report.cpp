@@ -143,7 +143,6 @@ const char* confidence_name(Confidence confidence) {
 }
 
 std::string record_as_text(const RecordResult& result, bool colour) {
-  using Tone = TextReport::Tone;
   TextReport report{colour};
   for (const RecordFinding& finding : result.findings) {
     if (!finding.is_accepted) {

@@ -13,6 +13,17 @@ bool starts_character(char byte) {
   return (static_cast<unsigned char>(byte) & 0xC0U) != 0x80U;
 }
 
+/// These make the text after them run backwards.
+const char* escape_of_direction_mark(std::string_view text) {
+  if (!text.starts_with('\xE2') || text.size() < 3) {
+    return nullptr;
+  }
+  if (text[1] == '\x80' && (text[2] == '\xAB' || text[2] == '\xAE')) {
+    return text[2] == '\xAB' ? "\\u202b" : "\\u202e";
+  }
+  return text[1] == '\x81' && text[2] == '\xA7' ? "\\u2067" : nullptr;
+}
+
 }  // namespace
 
 std::string printable(std::string_view bytes) {
@@ -24,6 +35,9 @@ std::string printable(std::string_view bytes) {
     if (byte == 0xC2 && next >= 0x80 && next <= 0x9F) {  // U+0080 to U+009F are controls too
       shown += fmt::format("\\x{:02x}", next);
       ++at;
+    } else if (const char* escape = escape_of_direction_mark(std::string_view{text}.substr(at))) {
+      shown += escape;
+      at += 2;
     } else if ((byte < 0x20 && byte != '\n' && byte != '\t') || byte == 0x7F) {
       shown += fmt::format("\\x{:02x}", byte);
     } else {

@@ -9,10 +9,10 @@
 
 namespace unknot::tool {
 
+enum class Tone { plain, strong, bad, good, warning };
+
 class TextReport {
  public:
-  enum class Tone { plain, strong, bad, good, warning };
-
   explicit TextReport(bool colour) : colour_(colour) {}
 
   /// After a blank line, unless it comes first.

@@ -44,7 +44,6 @@ DeadlockCase live_deadlock(const LockSnapshot& snapshot, const std::vector<int>&
 }  // namespace
 
 std::string snapshot_as_text(const LockSnapshot& snapshot, bool fold, bool colour) {
-  using Tone = TextReport::Tone;
   TextReport report{colour};
   report.heading(snapshot_headline(snapshot), waiters_in(snapshot) > 0 ? Tone::bad : Tone::good);
   report.paragraph("", hidden_note(snapshot), Tone::warning);
@@ -55,7 +54,6 @@ std::string snapshot_as_text(const LockSnapshot& snapshot, bool fold, bool colou
 }
 
 nlohmann::ordered_json session_as_json(const LockSnapshot& snapshot, const SeenSession& session) {
-  using Json = nlohmann::ordered_json;
   const auto& start = session.transaction_started;
   Json document{
       {"pid", session.pid},
@@ -83,7 +81,6 @@ nlohmann::ordered_json session_as_json(const LockSnapshot& snapshot, const SeenS
 }
 
 nlohmann::ordered_json snapshot_as_json(const LockSnapshot& snapshot) {
-  using Json = nlohmann::ordered_json;
   Json sessions = Json::array();
   for (const SeenSession& session : snapshot.sessions) {
     sessions.push_back(session_as_json(snapshot, session));

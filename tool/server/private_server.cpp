@@ -149,7 +149,7 @@ void PrivateServer::write_configuration(const ServerOptions& options) const {
 
 void ignore_connection_environment() {
   std::vector<std::string> names;
-  for (char** entry = environ; *entry != nullptr; ++entry) {
+  for (char* const* entry = environ; *entry != nullptr; ++entry) {
     const std::string_view text = *entry;
     if (text.starts_with("PG") && !text.starts_with("PG_")) {
       names.emplace_back(text.substr(0, text.find('=')));

@@ -23,7 +23,7 @@ namespace {
 
 std::vector<std::string> environment_for(const ProcessOptions& options) {
   std::vector<std::string> entries;
-  for (char** entry = environ; *entry != nullptr; ++entry) {
+  for (char* const* entry = environ; *entry != nullptr; ++entry) {
     const std::string_view text = *entry;
     const std::string name{text.substr(0, text.find('='))};
     if (!options.environment.contains(name) && !options.unset.contains(name)) {

@@ -18,8 +18,6 @@
 namespace unknot::tool::watch {
 namespace {
 
-using Tone = TextReport::Tone;
-
 constexpr std::chrono::milliseconds key_wait{50};
 constexpr int control_c = 3;
 constexpr int header_rows = 2;

@@ -61,7 +61,7 @@ void Screen::blank() {
   werase(window_);
 }
 
-void Screen::write(int row, std::string_view text, TextReport::Tone tone, bool is_inverse) {
+void Screen::write(int row, std::string_view text, Tone tone, bool is_inverse) {
   const std::array<int, 5> styles{0, A_BOLD, COLOR_PAIR(red), COLOR_PAIR(green),
                                   COLOR_PAIR(yellow)};
   const auto width = static_cast<std::size_t>(std::max(getmaxx(window_), 4));

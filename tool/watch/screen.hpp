@@ -25,7 +25,7 @@ class Screen {
   [[nodiscard]] int height() const;
   void blank();
   /// Made safe, and cut at the edge.
-  void write(int row, std::string_view text, TextReport::Tone tone, bool is_inverse = false);
+  void write(int row, std::string_view text, Tone tone, bool is_inverse = false);
   /// Shows what was written, and waits for a key.
   int next_key(std::chrono::milliseconds limit);
 

@@ -15,8 +15,6 @@
 namespace unknot::tool::watch {
 namespace {
 
-using Json = nlohmann::ordered_json;
-
 constexpr std::size_t most_roots_described = 10;
 
 /// For a session that is hidden, the start of the wait has to stand for the statement.
