@@ -143,7 +143,7 @@ TEST_F(Monitor, FoldsACrowd) {
 TEST_F(Monitor, GivesUpOnASilentServerAndThenReconnects) {
   Proxy proxy{shared_server()};
   LockMonitor lock_monitor{proxy.conninfo(conninfo), {.timeout = 1s}};
-  proxy.inject(Fault::swallow, "pg_stat_get_activity");
+  proxy.inject(Fault::swallow, "pg_lock_status");
   EXPECT_THROW(lock_monitor.snapshot(), DeadlineExceeded);
   EXPECT_TRUE(lock_monitor.snapshot().sessions.empty());
 }

@@ -13,6 +13,7 @@ namespace {
 
 // The recording knows only in which order rows were made, so several surveys check their key order.
 constexpr std::size_t surveys_where_keys_matter = 6;
+constexpr std::size_t most_variants_surveyed_in_full = 4;
 constexpr std::size_t longest_history_without_cause = 5'000;
 
 std::size_t surveys_wanted(const Sample& sample) {
@@ -63,9 +64,18 @@ std::vector<std::string> Specimens::survey_all(Rewind& rewind,
   };
   std::vector<Task> tasks;
   std::map<const OfVariant*, std::string> obstacles;
+  std::map<std::size_t, std::size_t> variants_of_shape;
+  for (const OfVariant& variant : variants_) {
+    ++variants_of_shape[variant.recorded.front().sample->shape];
+  }
   for (OfVariant& variant : variants_) {
-    const std::size_t wanted =
-        std::min(surveys_wanted(*variant.recorded.front().sample), variant.recorded.size());
+    const Sample& first = *variant.recorded.front().sample;
+    std::size_t wanted = std::min(surveys_wanted(first), variant.recorded.size());
+    // With random keys such as UUIDs, the one run that is out of order can be any of them.
+    if (wanted > 1 && suspect_shapes.contains(first.shape) &&
+        variants_of_shape[first.shape] <= most_variants_surveyed_in_full) {
+      wanted = variant.recorded.size();
+    }
     for (std::size_t index = 0; index < wanted; ++index) {
       const Sample& sample = *variant.recorded[index].sample;
       if (sample.state.history > longest_history_without_cause &&

@@ -216,7 +216,10 @@ void Sampler::note_tables(std::span<const SeenStep> steps, Sample& sample) {
     if (!step.shape().words.has("on conflict")) {
       continue;
     }
-    for (const auto& [table, state] : use.last_inserts) {
+    // DO UPDATE has shown its locks on rows that exist, and matters here only for those that an
+    // upsert made.
+    const bool is_silent = step.shape().words.has("do nothing");
+    for (const auto& [table, state] : is_silent ? use.last_inserts : use.last_upserts) {
       if (step.shape().words.mentions(table)) {
         sample.earlier_state = state;
       }
@@ -227,6 +230,9 @@ void Sampler::note_tables(std::span<const SeenStep> steps, Sample& sample) {
       note(table);
       use.in_use.insert(table->name);
       use.last_inserts[table->name] = sample.state;
+      if (step.shape().words.has("on conflict")) {
+        use.last_upserts[table->name] = sample.state;
+      }
     }
   }
 }

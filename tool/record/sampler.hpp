@@ -61,6 +61,7 @@ class Sampler {
   struct TableUse {
     Tables in_use;
     std::map<std::string, StartingState> last_inserts;
+    std::map<std::string, StartingState> last_upserts;
   };
 
   void add_parts(const WholeTransaction& whole, const Script& script);
