@@ -105,7 +105,7 @@ std::int64_t Acquisition::draw_fencing_token() {
                               {.text = std::string{next_token_sql}, .where = where_},
                               {.text = "COMMIT", .where = where_}});
     if (session_.commit_unreplicated()) {
-      throw Error{
+      throw OutcomeUnknown{
           {.message = "the fencing token did not reach the synchronous standby", .where = where_}};
     }
     return results[2].value<std::int64_t>();

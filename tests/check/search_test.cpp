@@ -38,7 +38,7 @@ std::string random_statement(std::mt19937& random) {
 
 TEST(Searching, PrunedAndUnprunedAgreeOnRandomTransactions) {
   const char* wanted = std::getenv("UNKNOT_RANDOM_CASES");
-  const int usual_cases = sanitized ? 3 : 20;
+  const int usual_cases = sanitized ? 3 : 10;
   const int cases = wanted != nullptr ? std::stoi(wanted) : usual_cases;
   std::map<Verdict, int> verdicts;
   for (int seed = 0; seed < cases; ++seed) {

@@ -47,8 +47,9 @@ TEST(LogReader, IsNotMovedByHowAFileWasSaved) {
     const std::string text = log_text(log.name);
     const auto shapes = summary_of(text).deadlock_shapes;
     for (const std::string& saved :
-         {replaced(text, "\n", "\r\n"), "\xEF\xBB\xBF" + text, "Last night's log:\n\n" + text,
-          replaced(text, "\n", "\n\n"), text.substr(0, text.size() - 1)}) {
+         {replaced(text, "\n", "\r\n"), replaced(text, "\n", "\r"), "\xEF\xBB\xBF" + text,
+          "Last night's log:\n\n" + text, replaced(text, "\n", "\n\n"),
+          text.substr(0, text.size() - 1)}) {
       const tool::LogSummary summary = summary_of(saved);
       EXPECT_EQ(totals_of(summary), log.totals) << log.name << ": " << saved.substr(0, 40);
       EXPECT_EQ(summary.deadlock_shapes, shapes) << log.name << ": " << saved.substr(0, 40);

@@ -13,6 +13,7 @@ class Applications : public Record {
     if (sanitized) {
       GTEST_SKIP() << "slow, and the other tests run the same code";
     }
+    Record::SetUp();
   }
 
   void expect_three_bugs_and_a_clean_fix(const Words& flags, const Words& command) {

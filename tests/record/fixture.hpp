@@ -10,6 +10,15 @@ namespace unknot::test {
 
 class Record : public Database {
  protected:
+  void SetUp() override {
+    if (!has_footprints()) {
+      const Finished refused = record({}, {"true"});
+      EXPECT_EQ(refused.status, 2);
+      EXPECT_TRUE(contains(refused.errors, "15 or later"));
+      GTEST_SKIP() << "recording needs PostgreSQL 15";
+    }
+  }
+
   /// Keeps the report.
   Finished record(Words flags, const Words& command, Environment environment = {}) {
     const std::string path = directory.path() / "report.json";

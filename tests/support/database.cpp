@@ -23,6 +23,11 @@ void stop_shared_server() {
   server.reset();
 }
 
+bool has_footprints() {
+  return Connection{shared_server().conninfo()}.exec("SHOW server_version_num").value<int>() >=
+         150'000;
+}
+
 void wait_until(const std::string& what, const std::function<bool()>& condition) {
   const auto deadline = Clock::now() + 30s;
   while (!condition()) {

@@ -28,6 +28,8 @@ inline constexpr bool sanitized = false;
 /// Started on first use. It looks for deadlocks after 50 ms.
 const tool::PrivateServer& shared_server();
 void stop_shared_server();
+/// Whether the shared server is new enough to show which rows a statement locked.
+bool has_footprints();
 
 /// Polls, and throws if the condition is still false after 30 s.
 void wait_until(const std::string& what, const std::function<bool()>& condition);

@@ -31,7 +31,7 @@ LineReader::LineReader(const std::string& path)
 
 std::optional<std::string_view> LineReader::next() {
   while (true) {
-    const std::size_t end = unread_.find('\n');
+    const std::size_t end = unread_.find(line_break_);
     if (end != std::string_view::npos) {
       const std::string_view line = take(end);
       unread_.remove_prefix(1);
@@ -63,6 +63,7 @@ std::string LineReader::damage() const {
 }
 
 bool LineReader::refill() {
+  const bool is_first = buffer_.empty();
   const std::size_t kept = unread_.size();
   if (kept > 0) {
     std::memmove(buffer_.data(), unread_.data(), kept);
@@ -70,6 +71,12 @@ bool LineReader::refill() {
   buffer_.resize(std::max(buffer_.size(), kept + bytes_per_read));
   const int count = std::max(gzread(file_.get(), buffer_.data() + kept, bytes_per_read), 0);
   unread_ = {buffer_.data(), kept + static_cast<std::size_t>(count)};
+  // A terminal can turn each line break of a paste into a bare carriage return.
+  const std::string_view inside = unread_.substr(0, unread_.find_last_not_of("\r\n"));
+  if (is_first && inside.find('\n') == std::string_view::npos &&
+      inside.find('\r') != std::string_view::npos) {
+    line_break_ = '\r';
+  }
   return count > 0;
 }
 

@@ -34,6 +34,7 @@ class LineReader {
   std::unique_ptr<gzFile_s, int (*)(gzFile_s*)> file_;
   std::vector<char> buffer_;
   std::string_view unread_;
+  char line_break_ = '\n';
   bool in_long_line_ = false;
 };
 
