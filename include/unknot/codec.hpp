@@ -82,6 +82,7 @@ std::vector<Text> split_array(std::string_view array);
 
 std::string encode_time(std::chrono::microseconds since_epoch, bool with_zone);
 std::chrono::microseconds decode_time(std::string_view text, bool with_zone);
+std::string encode_interval(std::chrono::microseconds value);
 std::chrono::microseconds decode_interval(std::string_view text);
 
 }  // namespace detail
@@ -231,8 +232,7 @@ struct Codec<std::chrono::duration<Rep, Period>> {
   using Duration = std::chrono::duration<Rep, Period>;
   static constexpr detail::SqlType sql_type = detail::sql_interval;
   static std::string encode(Duration value) {
-    const auto microseconds = std::chrono::floor<std::chrono::microseconds>(value);
-    return std::to_string(microseconds.count()) + " microseconds";
+    return detail::encode_interval(std::chrono::floor<std::chrono::microseconds>(value));
   }
   static Duration decode(std::string_view text) {
     return detail::convert_exactly<Duration>(detail::decode_interval(text), text);

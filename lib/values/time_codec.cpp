@@ -124,6 +124,14 @@ chrono::microseconds decode_time(std::string_view text, bool with_zone) {
   return time;
 }
 
+/// Version 14 takes only 32 bits in each field.
+std::string encode_interval(chrono::microseconds value) {
+  const auto hours = chrono::duration_cast<chrono::hours>(value);
+  const auto minutes = chrono::duration_cast<chrono::minutes>(value - hours);
+  return fmt::format("{:+} hours {:+} minutes {:+} microseconds", hours.count(), minutes.count(),
+                     (value % chrono::minutes{1}).count());
+}
+
 chrono::microseconds decode_interval(std::string_view text) {
   TimeReader reader{text, "an interval of days and time (months have no fixed length)"};
   const auto direction = [&] { return reader.sign() < 0 ? -1 : 1; };

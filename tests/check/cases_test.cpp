@@ -42,12 +42,19 @@ INSTANTIATE_TEST_SUITE_P(Known, Cases, testing::ValuesIn(known_cases()), [](cons
 
 TEST_P(Cases, TheBugDeadlocksHereAndUnderIsolationtester) {
   const auto [result, reproduction] = check_case(GetParam().name + ".bug");
+  const bool is_inside_statements =
+      GetParam().name == "bulk-update-scan-order" || GetParam().name == "multi-row-upsert";
+  if (is_inside_statements && !has_footprints()) {
+    EXPECT_EQ(result.verdict, Verdict::incomplete);
+    return;
+  }
   ASSERT_EQ(result.verdict, Verdict::deadlock);
   EXPECT_LE(result.deadlock->timeline.size(), GetParam().steps);
   ASSERT_GE(result.deadlock->cycle.size(), 2);
   for (const tool::DeadlockParty& party : result.deadlock->cycle) {
-    EXPECT_TRUE(party.holds && party.holds->step);
-    EXPECT_NE(party.waits_for.target.table + party.waits_for.target.key, "");
+    const bool is_explained = party.holds && party.holds->step &&
+                              !(party.waits_for.target.table + party.waits_for.target.key).empty();
+    EXPECT_TRUE(is_explained || !has_footprints());
   }
   if (!sanitized) {
     const Finished replayed = run_isolationtester(reproduction.value());
@@ -58,11 +65,14 @@ TEST_P(Cases, TheBugDeadlocksHereAndUnderIsolationtester) {
 
 TEST_P(Cases, TheFixHolds) {
   const tool::CheckResult result = check_case(GetParam().name + ".fixed").result;
-  EXPECT_EQ(result.verdict, Verdict::none) << testing::PrintToString(result.gaps);
+  EXPECT_EQ(result.verdict, all_clear()) << testing::PrintToString(result.gaps);
   EXPECT_TRUE(result.other_errors.empty());
 }
 
 TEST(Explanations, NameWhatIsHeldSinceWhenAndWhy) {
+  if (!has_footprints()) {
+    GTEST_SKIP() << "it needs PostgreSQL 15";
+  }
   const auto party = [](const std::string& name, const std::string& session) {
     return party_in_words(check_case(name + ".bug").result.deadlock.value(), session);
   };

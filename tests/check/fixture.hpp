@@ -11,6 +11,11 @@ namespace unknot::test {
 
 using Verdict = tool::CheckResult::Verdict;
 
+/// The verdict on sound transactions.
+inline Verdict all_clear() {
+  return has_footprints() ? Verdict::none : Verdict::incomplete;
+}
+
 inline tool::CheckOutcome check_spec(const tool::Spec& spec, bool prunes = true) {
   return tool::check({.spec = spec}, {.server = shared_server().conninfo(), .prunes = prunes});
 }

@@ -37,6 +37,9 @@ std::string random_statement(std::mt19937& random) {
 }
 
 TEST(Searching, PrunedAndUnprunedAgreeOnRandomTransactions) {
+  if (!has_footprints()) {
+    GTEST_SKIP() << "it needs PostgreSQL 15";
+  }
   const char* wanted = std::getenv("UNKNOT_RANDOM_CASES");
   const int usual_cases = sanitized ? 3 : 10;
   const int cases = wanted != nullptr ? std::stoi(wanted) : usual_cases;
@@ -66,7 +69,7 @@ TEST(Searching, PrunedAndUnprunedAgreeOnRandomTransactions) {
 TEST(Searching, SeesALockThatDependsOnAThirdCommit) {
   const Words follower{touch("2"), touch("(SELECT next FROM item WHERE id = 3)")};
   const Words ordered{touch("1"), touch("2")};
-  EXPECT_EQ(verdict_on({follower, ordered}), Verdict::none);
+  EXPECT_EQ(verdict_on({follower, ordered}), all_clear());
   EXPECT_EQ(verdict_on({follower, ordered, {"UPDATE item SET next = 1 WHERE id = 3"}}),
             Verdict::deadlock);
 }
@@ -79,6 +82,9 @@ TEST(Searching, SeesAWaitThatLeavesNoTrace) {
 }
 
 TEST(Searching, ForcesStatementsToOverlap) {
+  if (!has_footprints()) {
+    GTEST_SKIP() << "it needs PostgreSQL 15";
+  }
   const auto in_turn = [](const std::string& ids) {
     return Words{"SELECT FROM unnest(ARRAY[" + ids +
                  "]) WITH ORDINALITY AS k(id, n) JOIN item USING (id) "
@@ -105,6 +111,9 @@ TEST(Searching, ForcesStatementsToOverlap) {
 }
 
 TEST(Searching, OverlapsStatementsWhoseLocksAreHardToSee) {
+  if (!has_footprints()) {
+    GTEST_SKIP() << "it needs PostgreSQL 15";
+  }
   const std::string schema = items + R"(
     CREATE FUNCTION claim(names text[]) RETURNS void LANGUAGE plpgsql AS $$ DECLARE one text; BEGIN
       FOREACH one IN ARRAY names LOOP
@@ -151,7 +160,7 @@ TEST(Searching, SaysWhenItCannotOverlapStatements) {
 TEST(Searching, ListsTheErrorsThatOnlySomeOrdersRaise) {
   const Words insert{"INSERT INTO tag (name) VALUES ('x')"};
   const tool::CheckResult duplicate = check_spec(spec_of(items, {insert, insert})).result;
-  EXPECT_EQ(duplicate.verdict, Verdict::none);
+  EXPECT_EQ(duplicate.verdict, all_clear());
   EXPECT_EQ(duplicate.other_errors.at(0).sqlstate, "23505");
 
   const tool::Spec stale =
@@ -176,7 +185,7 @@ TEST(Searching, NeverSaysNoneAfterAnUnfinishedSearch) {
       spec_of("CREATE UNLOGGED TABLE item (id int, next int); INSERT INTO item VALUES (1, 1)",
               {{touch("1")}, {touch("1")}}));
   EXPECT_EQ(unlogged.result.verdict, Verdict::incomplete);
-  EXPECT_TRUE(contains(unlogged.result.gaps.at(0), "unlogged"));
+  EXPECT_TRUE(contains(unlogged.result.gaps.at(0), has_footprints() ? "unlogged" : "version 15"));
 }
 
 TEST(Searching, WithoutSuperuserStillFindsDeadlocksBetweenSteps) {
@@ -190,7 +199,8 @@ TEST(Searching, WithoutSuperuserStillFindsDeadlocksBetweenSteps) {
   EXPECT_EQ(verdict({touch("2"), touch("1")}).verdict, Verdict::deadlock);
   const tool::CheckResult partial = verdict({touch("1")});
   EXPECT_EQ(partial.verdict, Verdict::incomplete);
-  EXPECT_TRUE(contains(partial.gaps.at(0), "pg_walinspect"));
+  EXPECT_TRUE(contains(partial.gaps.at(0), has_footprints() ? "pg_walinspect" : "version 15"));
+  EXPECT_TRUE(verdict({touch("2"), touch("1")}).deadlock.value().cycle.front().holds_unseen);
 }
 
 }  // namespace

@@ -27,6 +27,9 @@ class CheckCommand : public Database {
 };
 
 TEST_F(CheckCommand, TheReadmeShowsWhatItPrints) {
+  if (!has_footprints()) {
+    GTEST_SKIP() << "it needs PostgreSQL 15";
+  }
   const Finished finished = Running{
       {.command = {
            "sh", "-c",
@@ -41,8 +44,9 @@ TEST_F(CheckCommand, TheReadmeShowsWhatItPrints) {
 TEST_F(CheckCommand, PassesTheFixAndLeavesNoDatabaseBehind) {
   const int before = count("pg_database");
   const Finished finished = check_example("fixed", {"--format", "json"});
-  EXPECT_EQ(finished.status, 0) << finished.errors;
-  EXPECT_EQ(nlohmann::json::parse(finished.output).at("verdict"), "none");
+  EXPECT_EQ(finished.status, has_footprints() ? 0 : 3) << finished.errors;
+  EXPECT_EQ(nlohmann::json::parse(finished.output).at("verdict"),
+            has_footprints() ? "none" : "incomplete");
   EXPECT_EQ(count("pg_database"), before);
 }
 
@@ -71,7 +75,8 @@ TEST_F(CheckCommand, StartsFromATemplateAndLeavesItUnchanged) {
   const std::string folder = examples + "deadlock/broken";
   EXPECT_EQ(check({"--template", shop.name(), folder + "/pay.sql", folder + "/refund.sql"}).status,
             1);
-  EXPECT_EQ(check({"--template", shop.name(), folder + "/pay.sql"}).status, 0);
+  EXPECT_EQ(check({"--template", shop.name(), folder + "/pay.sql"}).status,
+            has_footprints() ? 0 : 3);
   EXPECT_EQ(Connection{shop.conninfo()}.exec("SELECT FROM accounts WHERE balance = 100").size(), 3);
   EXPECT_EQ(check({"--template", "absent", folder + "/pay.sql"}).status, 2);
 }

@@ -45,6 +45,9 @@ TEST_P(RowLocks, TheServerReallyTakesThemInThatOrder) {
 }
 
 TEST_P(RowLocks, TextFollowsTheColumnsCollation) {
+  if (!has_icu()) {
+    GTEST_SKIP() << "the server has no ICU";
+  }
   admin.exec_script(R"(CREATE TABLE words (word varchar(2) COLLATE "en-US-x-icu" PRIMARY KEY);
                        INSERT INTO words VALUES ('a'), ('B'), ('_z'))");
   const LockedRows rows = lock("words", "word", {"B", "a", "_z", "_zz", "'\"\\,"});

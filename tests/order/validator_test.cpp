@@ -78,6 +78,9 @@ TEST_F(Validating, CatchesALowerKeyAfterAHigherOne) {
 }
 
 TEST_F(Validating, ComparesKeysAsTheServerDoes) {
+  if (!has_icu()) {
+    GTEST_SKIP() << "the server has no ICU";
+  }
   admin.exec_script(
       R"(CREATE TABLE w (n int, word text COLLATE "en-US-x-icu", PRIMARY KEY (n, word));
                        INSERT INTO w VALUES (1, 'a'), (1, 'B'))");

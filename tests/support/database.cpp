@@ -28,6 +28,12 @@ bool has_footprints() {
          150'000;
 }
 
+bool has_icu() {
+  return !Connection{shared_server().conninfo()}
+              .exec("SELECT FROM pg_collation WHERE collprovider = 'i'")
+              .empty();
+}
+
 void wait_until(const std::string& what, const std::function<bool()>& condition) {
   const auto deadline = Clock::now() + 30s;
   while (!condition()) {

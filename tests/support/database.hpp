@@ -30,6 +30,8 @@ const tool::PrivateServer& shared_server();
 void stop_shared_server();
 /// Whether the shared server is new enough to show which rows a statement locked.
 bool has_footprints();
+/// Whether it was built with the ICU library of collations.
+bool has_icu();
 
 /// Polls, and throws if the condition is still false after 30 s.
 void wait_until(const std::string& what, const std::function<bool()>& condition);

@@ -107,6 +107,9 @@ TEST_P(TransferRules, WorkOnOtherNamesAndTypes) {
 }
 
 TEST_P(TransferRules, SpellingsOfACaseBlindKeyAreOneAccount) {
+  if (!has_icu()) {
+    GTEST_SKIP() << "the server has no ICU";
+  }
   admin.exec_script(R"(
     CREATE COLLATION blind (provider = icu, locale = 'und-u-ks-level2', deterministic = false);
     ALTER TABLE accounts ALTER id TYPE text COLLATE blind USING chr(96 + id))");

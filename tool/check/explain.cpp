@@ -83,6 +83,9 @@ class Explainer {
     }
     if (culprit != held.end()) {
       case_.cycle[holder_place].holds = to_use(holder, *culprit);
+    } else {
+      case_.cycle[holder_place].holds_unseen =
+          run_.locks_in_cycle.processes.at(waiter).awaits_transaction;
     }
   }
 

@@ -64,6 +64,8 @@ struct DeadlockParty {
   /// What the previous party is waiting for. Empty if this one is merely ahead of it in a queue.
   std::optional<LockUse> holds{};
   LockUse waits_for{};
+  /// It does hold that, but the server cannot show since when.
+  bool holds_unseen = false;
 };
 
 struct DeadlockCase {

@@ -43,6 +43,12 @@ std::size_t surveys_wanted(const Sample& sample) {
              : 0;
 }
 
+/// With random keys such as UUIDs, the one run that is out of order can be any of them.
+std::size_t surveys_among(std::size_t samples, const Sample& first, bool is_worth_all) {
+  const std::size_t wanted = surveys_wanted(first);
+  return wanted > 1 && is_worth_all ? samples : std::min(wanted, samples);
+}
+
 }  // namespace
 
 Specimens::Specimens(const Recording& recording) {
@@ -70,12 +76,9 @@ std::vector<std::string> Specimens::survey_all(Rewind& rewind,
   }
   for (OfVariant& variant : variants_) {
     const Sample& first = *variant.recorded.front().sample;
-    std::size_t wanted = std::min(surveys_wanted(first), variant.recorded.size());
-    // With random keys such as UUIDs, the one run that is out of order can be any of them.
-    if (wanted > 1 && suspect_shapes.contains(first.shape) &&
-        variants_of_shape[first.shape] <= most_variants_surveyed_in_full) {
-      wanted = variant.recorded.size();
-    }
+    const bool is_worth_all = suspect_shapes.contains(first.shape) &&
+                              variants_of_shape[first.shape] <= most_variants_surveyed_in_full;
+    const std::size_t wanted = surveys_among(variant.recorded.size(), first, is_worth_all);
     for (std::size_t index = 0; index < wanted; ++index) {
       const Sample& sample = *variant.recorded[index].sample;
       if (sample.state.history > longest_history_without_cause &&

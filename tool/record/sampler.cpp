@@ -195,6 +195,18 @@ void Sampler::add_to_history(std::size_t timeline, const Script& script) {
   }
 }
 
+void Sampler::note_earlier_state(const StatementWords& words, const TableUse& use, Sample& sample) {
+  if (!words.has("on conflict")) {
+    return;
+  }
+  // DO UPDATE has shown its locks on rows that exist, so only those that an upsert made matter.
+  for (const auto& [table, state] : words.has("do nothing") ? use.last_inserts : use.last_upserts) {
+    if (words.mentions(table)) {
+      sample.earlier_state = state;
+    }
+  }
+}
+
 void Sampler::note_tables(std::span<const SeenStep> steps, Sample& sample) {
   TableUse& use = tables_[sample.state.timeline];
   const auto note = [&](const KnownTable* table) {
@@ -213,17 +225,7 @@ void Sampler::note_tables(std::span<const SeenStep> steps, Sample& sample) {
         use.in_use.insert(table->name);
       }
     }
-    if (!step.shape().words.has("on conflict")) {
-      continue;
-    }
-    // DO UPDATE has shown its locks on rows that exist, and matters here only for those that an
-    // upsert made.
-    const bool is_silent = step.shape().words.has("do nothing");
-    for (const auto& [table, state] : is_silent ? use.last_inserts : use.last_upserts) {
-      if (step.shape().words.mentions(table)) {
-        sample.earlier_state = state;
-      }
-    }
+    note_earlier_state(step.shape().words, use, sample);
   }
   for (const SeenStep& step : steps) {
     for (const KnownTable* table : step.inserted) {

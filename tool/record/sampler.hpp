@@ -68,6 +68,7 @@ class Sampler {
   void add_part(const WholeTransaction& whole, std::span<const SeenStep> steps, const SeenStep& end,
                 const StartingState& state);
   void add_to_history(std::size_t timeline, const Script& script);
+  static void note_earlier_state(const StatementWords& words, const TableUse& use, Sample& sample);
   void note_tables(std::span<const SeenStep> steps, Sample& sample);
   void keep(Sample sample);
 

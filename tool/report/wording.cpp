@@ -142,11 +142,15 @@ std::vector<PartyFact> facts_about(const DeadlockCase& found, std::size_t party)
   if (self.holds) {
     facts.push_back(
         fact_about(*self.holds, "holds", "taken by " + step_in_words(found, *self.holds)));
+  } else if (self.holds_unseen) {
+    facts.push_back(
+        {"holds", "a row or a key", {"which statement took it cannot be seen on this server"}});
   }
-  facts.push_back(fact_about(
-      self.waits_for, "waits for",
-      fmt::format("in {}, {} {}", step_in_words(found, self.waits_for),
-                  next.holds ? "blocked by" : "queued behind", name_of_party(found, party + 1))));
+  facts.push_back(
+      fact_about(self.waits_for, "waits for",
+                 fmt::format("in {}, {} {}", step_in_words(found, self.waits_for),
+                             next.holds || next.holds_unseen ? "blocked by" : "queued behind",
+                             name_of_party(found, party + 1))));
   return facts;
 }
 
