@@ -107,7 +107,11 @@ std::vector<std::string> Specimens::survey_all(Rewind& rewind,
       obstacles.try_emplace(variant, error.message());
     }
   }
+  return gaps_from(obstacles);
+}
 
+std::vector<std::string> Specimens::gaps_from(
+    const std::map<const OfVariant*, std::string>& obstacles) {
   std::map<std::string, std::size_t> counts;
   for (const auto& [variant, obstacle] : obstacles) {
     if (variant->surveyed.empty() &&

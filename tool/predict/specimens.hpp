@@ -25,6 +25,9 @@ struct Specimens {
     std::deque<Specimen> surveyed;
   };
 
+  static std::vector<std::string> gaps_from(
+      const std::map<const OfVariant*, std::string>& obstacles);
+
   std::deque<OfVariant> variants_;
 };
 
