@@ -6,6 +6,7 @@ foreach(source ${sources})
   get_filename_component(name ${source} NAME_WE)
   add_executable(${name} ${source})
   target_link_libraries(${name} PRIVATE unknot::unknot)
+  target_compile_options(${name} PRIVATE -O0)
   unknot_warnings(${name})
 endforeach()
 

@@ -2,7 +2,6 @@ find_package(fmt REQUIRED)
 
 add_executable(soak_client client.cpp)
 target_link_libraries(soak_client PRIVATE unknot fmt::fmt)
-add_dependencies(soak_client unknot_program)
 unknot_warnings(soak_client)
 
 if(CMAKE_BUILD_TYPE STREQUAL "Release")

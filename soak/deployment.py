@@ -11,6 +11,7 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from cutter import CUTS, Cutter, Trap
 from servers import Pooler, Server, Site, wait_until
@@ -25,14 +26,21 @@ APP_SESSIONS = "FROM pg_stat_activity WHERE usename = 'app'"
 Fault = Callable[[], bool]
 
 
+class Programs(NamedTuple):
+    unknot: Path
+    client: Path
+
+
 def documented_grants() -> str:
     manual = (SOURCE / "docs/schema.md").read_text()
     return "\n".join(re.findall(r"^GRANT .*;$", manual, re.MULTILINE))
 
 
 class Deployment:
-    def __init__(self, layout: str, build: Path, chance: random.Random, cleanup: ExitStack) -> None:
-        self._build, self._chance = build, chance
+    def __init__(
+        self, layout: str, programs: Programs, chance: random.Random, cleanup: ExitStack
+    ) -> None:
+        self._programs, self._chance = programs, chance
         self._site = Site()
         cleanup.callback(shutil.rmtree, self._site.path)
         self.diary = self._site.path / "diary"
@@ -89,7 +97,7 @@ class Deployment:
         self._site.make_certificate()
         self.primary.create()
         self.primary.start()
-        subprocess.run([self._build / "unknot", "migrate", "-d", self.primary.admin],
+        subprocess.run([self._programs.unknot, "migrate", "-d", self.primary.admin],
                        check=True, stdout=subprocess.DEVNULL)
         self.primary.query(f"""
             {(SOURCE / "soak/schema.sql").read_text()}
@@ -114,7 +122,7 @@ class Deployment:
             "PGSSLROOTCERT": str(self._site.path / "tls.crt"),
         }
         name = f"{self._chance.getrandbits(48):x}"
-        return subprocess.Popen([self._build / "soak/soak_client", mode, self.diary, name],
+        return subprocess.Popen([self._programs.client, mode, self.diary, name],
                                 env=os.environ | environment)
 
     def _stop_clients(self) -> None:

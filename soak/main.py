@@ -11,7 +11,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import checker
-from deployment import LAYOUTS, SOURCE, Deployment
+from deployment import LAYOUTS, SOURCE, Deployment, Programs
 
 COMMON_FAULTS_PER_RARE_ONE = 7
 SECONDS_ALLOWED_PER_FAULT = 3
@@ -25,6 +25,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--plant-bug", action="store_true",
                         help="rerun transactions whose outcome is unknown, which must be caught")
     parser.add_argument("--build", type=Path, default=SOURCE / "build", help=argparse.SUPPRESS)
+    parser.add_argument("--client", type=Path, help="another build of soak_client")
     return parser.parse_args()
 
 
@@ -53,7 +54,8 @@ def soak(layout: str, arguments: argparse.Namespace) -> bool:
     started = time.monotonic()
     chance = random.Random(f"{arguments.seed} {layout}")
     with ExitStack() as cleanup:
-        deployment = Deployment(layout, arguments.build.resolve(), chance, cleanup)
+        client = arguments.client or arguments.build / "soak/soak_client"
+        deployment = Deployment(layout, Programs(arguments.build / "unknot", client), chance, cleanup)
         deployment.start_clients("planted" if arguments.plant_bug else "run")
         struck = inject(deployment, arguments.faults, chance)
         deployment.wind_down()
