@@ -139,6 +139,15 @@ TEST(LogReader, TimesAWaitToItsCancellationAndByTheLaterOfTwoTimes) {
   EXPECT_EQ(summary.waits.at(0).longest, 30s);
 }
 
+TEST(LogReader, PassesOverLoggedStatementsWhateverTheySay) {
+  const std::string traffic =
+      "2026-12-25 16:00:00.000 UTC [7] LOG:  statement: SELECT 'ERROR:  deadlock detected\n"
+      "\t2026-12-25 16:00:00.000 UTC [7] ERROR:  deadlock detected'\n";
+  const tool::LogSummary summary =
+      summary_of(traffic + log_text("pg15-debian.log") + traffic + traffic);
+  EXPECT_EQ(totals_of(summary), whole_workload);
+}
+
 TEST(LogReader, AQuietLogNamesTheSettingToTurnOn) {
   const tool::LogSummary summary =
       summary_of("2026-12-25 15:12:20.653 UTC [19989] LOG:  checkpoint starting: time\n");

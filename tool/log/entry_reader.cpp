@@ -1,5 +1,6 @@
 #include "log/entry_reader.hpp"
 
+#include "log/labels.hpp"
 #include "log/log_time.hpp"
 
 namespace unknot::tool::logs {
@@ -11,6 +12,9 @@ constexpr std::string_view syslog_line_break = "#012";
 
 void EntryReader::add(std::string_view line) {
   ++lines_;
+  if (passes_over_traffic(line)) {
+    return;
+  }
   is_blank_ = is_blank_ && line.find_first_not_of(" \t") == std::string_view::npos;
   const std::optional<std::string> inner = line_in_docker_record(line);
   const Envelope envelope = open_envelope(inner ? std::string_view{*inner} : line);
@@ -36,6 +40,24 @@ TimeSpan EntryReader::span() const {
   span.include(time_in(first_time_));
   span.include(time_in(last_time_));
   return span;
+}
+
+/// Logged statements are nearly all of a busy log, and need no look for an envelope or a record.
+bool EntryReader::passes_over_traffic(std::string_view line) {
+  constexpr std::size_t date_length = 10;
+  const bool starts_with_date =
+      line.size() > date_length && is_digit(line.front()) && line[date_length] == ' ';
+  if (!starts_with_date || has_records_ || !text_.is_between_incidents()) {
+    return false;
+  }
+  const auto labelled = split_at_label(line, /*prefer_two_spaces=*/true);
+  const bool is_traffic =
+      labelled && labelled->label == Label::log &&
+      (labelled->text.starts_with("duration: ") || labelled->text.starts_with("statement: "));
+  if (is_traffic) {
+    note_time(labelled->prefix);
+  }
+  return is_traffic;
 }
 
 void EntryReader::add_opened(const Envelope& line) {

@@ -24,6 +24,7 @@ class EntryReader {
   [[nodiscard]] TimeSpan span() const;
 
  private:
+  bool passes_over_traffic(std::string_view line);
   void add_opened(const Envelope& line);
   void add_unsplit(Envelope line);
   void note_time(std::optional<std::string_view> text);

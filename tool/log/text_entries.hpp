@@ -19,6 +19,10 @@ class TextEntries {
   /// Returns the text that holds the time, if the line starts an entry. Throws UnknownLanguage.
   std::optional<std::string_view> add(const Envelope& line, std::size_t number);
   void finish();
+  /// Whether this is a server's own file, with no entry about locks under way.
+  [[nodiscard]] bool is_between_incidents() const {
+    return gathering_.empty() && sources_.empty() && bare_source_.uses_two_spaces;
+  }
   /// Whether anything so far looks like PostgreSQL's.
   [[nodiscard]] bool is_recognised() const { return is_recognised_; }
 
