@@ -30,7 +30,7 @@ bool has_footprints() {
 
 bool has_icu() {
   return !Connection{shared_server().conninfo()}
-              .exec("SELECT FROM pg_collation WHERE collprovider = 'i'")
+              .exec("SELECT FROM pg_collation WHERE collname = 'en-US-x-icu'")
               .empty();
 }
 
