@@ -228,7 +228,9 @@ void Assembler::place_locks(const Observation& seen, ClientState& client,
   };
   for (const auto& [oid, mode] : seen.relation_locks) {
     const KnownTable* table = catalog_.by_oid(seen.client->database, oid);
-    if (table != nullptr && !table->name.empty()) {
+    if (table == nullptr) {
+      client.made.insert(oid);
+    } else if (!table->name.empty() && !client.made.contains(oid)) {
       note({.table = table->name, .mode = static_cast<int>(mode)}, table);
     }
   }
@@ -278,6 +280,7 @@ void Assembler::end_transaction(ClientState& client, SeenStep end, bool commits)
     return;
   }
   WholeTransaction whole = *std::exchange(client.open, std::nullopt);
+  client.made.clear();
   client.session_locks.clear();
   for (const SeenStep& step : whole.steps) {
     SeenStep lasting{.statement = step.statement};

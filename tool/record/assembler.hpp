@@ -29,6 +29,8 @@ class Assembler {
     bool is_in_block = false;
     std::vector<std::uint32_t> xids;
     std::set<std::pair<LockIdentity, int>> held;
+    /// Relations that the catalog lacked when its transaction locked them, so it made them.
+    std::set<std::uint32_t> made;
     /// The steps that took the session locks which it holds between transactions.
     std::vector<SeenStep> session_locks;
   };
