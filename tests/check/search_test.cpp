@@ -149,7 +149,7 @@ TEST(Searching, SaysWhenItCannotOverlapStatements) {
   const tool::Spec excluding =
       spec_of("CREATE TABLE stay (days int4range, EXCLUDE USING gist (days WITH &&))",
               {{"INSERT INTO stay VALUES ('[1,3)'), ('[5,7)')"},
-               {"INSERT INTO stay VALUES ('[5,7)'), ('[1,3)')"}});
+               {"INSERT INTO stay VALUES ('[11,13)'), ('[15,17)')"}});
   EXPECT_EQ(check_spec(excluding).result.verdict, Verdict::incomplete);
   EXPECT_EQ(verdict_on({{"INSERT INTO tag VALUES (7), (8)"},
                         {"SELECT FROM tag ORDER BY id FOR UPDATE"},

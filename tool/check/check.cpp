@@ -71,6 +71,7 @@ class Checker {
       alone.push_back(run_alone(session));
     }
     note_blind_spots(alone);
+    note_unseen_advisory_locks();
     if (sessions.size() > 1) {
       search_with_overlaps(sessions, alone);
     }
@@ -120,6 +121,23 @@ class Checker {
       result_.gaps.push_back(
           fmt::format("{} in the unlogged table(s) {}. Make them logged for the check.", unsearched,
                       fmt::join(unlogged, ", ")));
+    }
+  }
+
+  void note_unseen_advisory_locks() {
+    std::vector<std::string> steps;
+    for (const SpecSession& session : input_.spec.sessions) {
+      for (const SpecStep& step : session.steps) {
+        if (workspace_.functions().hidden_in(step.block.sql).frees_several_advisory_locks) {
+          steps.push_back(step.name);
+        }
+      }
+    }
+    if (!steps.empty()) {
+      result_.gaps.push_back(fmt::format(
+          "Advisory locks that are taken and freed within one statement cannot be seen, as in {}. "
+          "Use pg_advisory_xact_lock for the check.",
+          listed(steps)));
     }
   }
 

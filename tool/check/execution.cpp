@@ -35,6 +35,15 @@ void run_ignoring_errors(SteppedSession& session, const std::string& sql) {
   }
 }
 
+bool may_catch_errors(const Sessions& sessions, FunctionSources& functions) {
+  return functions.any_catches_errors() ||
+         std::ranges::any_of(sessions, [&](const SpecSession& session) {
+           return std::ranges::any_of(session.steps, [&](const SpecStep& step) {
+             return functions.hidden_in(step.block.sql).catches_errors;
+           });
+         });
+}
+
 /// Each line of a deadlock's DETAIL has a waiter as its first number, in any language.
 std::vector<std::size_t> waiters_named_in(const std::string& detail, const std::vector<int>& pids) {
   std::vector<std::size_t> waiters;
@@ -62,8 +71,13 @@ Execution::Execution(Workspace& workspace, const Sessions& sessions,
                {.reads_wal = !workspace.wal_obstacle(),
                 .reads_keys = options.reads_keys,
                 .shared_tables = options.shared_tables}),
-      started_(sessions.size()) {
+      started_(sessions.size()),
+      may_catch_errors_(!workspace.wal_obstacle() &&
+                        may_catch_errors(sessions, workspace.functions())) {
   for (std::size_t session = 0; session < sessions.size(); ++session) {
+    if (may_catch_errors_) {
+      stepper_.session(session).listen_for_deadlocks();
+    }
     if (options.deadlock_timeout && workspace.can_time_deadlocks()) {
       stepper_.session(session).run(
           fmt::format("SET deadlock_timeout = {}", options.deadlock_timeout->count()));
@@ -131,11 +145,15 @@ void Execution::act(std::size_t session) {
   const Action action{session, started_[session]++};
   const std::string& sql = block_of(sessions_[session], action.number).sql;
   tracker_.note_start(session, sql);
+  if (workspace_.functions().hidden_in(sql).may_free_locks()) {
+    tracker_.note_hidden_locks(session);
+  }
   if (options_.peeks) {
     peek(session, sql);
   }
   stepper_.session(session).start(sql);
   settle();
+  note_caught_deadlock();
   if (stepper_.session(session).is_busy() ||
       (run_.deadlock && std::ranges::count(run_.cycle, session) > 0)) {
     run_.waited.push_back(action);
@@ -240,6 +258,17 @@ void Execution::note_deadlock(const Run::Failure& failure) {
     run_.cycle = named;
     run_.locks_in_cycle = tracker_.last_observed();
     run_.cycle_was_seen = false;
+  }
+}
+
+void Execution::note_caught_deadlock() {
+  for (std::size_t session = 0; may_catch_errors_ && session < sessions_.size(); ++session) {
+    if (started_[session] > 0 && stepper_.session(session).take_deadlock_notice() &&
+        !run_.deadlock) {
+      run_.deadlock = {
+          {session, started_[session] - 1}, {.sqlstate = "40P01"}, run_.schedule.size()};
+      run_.deadlock_was_caught = true;
+    }
   }
 }
 

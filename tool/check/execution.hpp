@@ -44,6 +44,7 @@ class Execution {
   void settle();
   bool collect_finished();
   void note_deadlock(const Run::Failure& failure);
+  void note_caught_deadlock();
 
   Workspace& workspace_;
   const Sessions& sessions_;
@@ -51,6 +52,7 @@ class Execution {
   Stepper& stepper_;
   Tracker tracker_;
   std::vector<std::size_t> started_;
+  bool may_catch_errors_;
   Run run_;
 };
 

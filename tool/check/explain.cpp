@@ -13,12 +13,14 @@ class Explainer {
       : workspace_(workspace),
         finding_(finding),
         run_(finding.run),
+        processes_(finding.run.locks_in_cycle.processes),
         last_(finding.sessions.size()) {}
 
   DeadlockCase explain() {
     add_timeline();
     for (const std::size_t session : run_.cycle) {
       case_.cycle.push_back({.session = column(session)});
+      infer_upgrade_behind_gate(session);
     }
     for (std::size_t place = 0; place < run_.cycle.size(); ++place) {
       add_wait(place, (place + 1) % run_.cycle.size());
@@ -27,6 +29,7 @@ class Explainer {
                         std::ranges::min_element(case_.cycle, {}, &DeadlockParty::session));
     case_.victim = column(run_.deadlock.value().action.session);
     case_.server_detail = run_.deadlock.value().error.detail;
+    case_.was_caught = run_.deadlock_was_caught;
     return case_;
   }
 
@@ -66,11 +69,28 @@ class Explainer {
     }
   }
 
+  /// The server refuses some upgrades at once, so the last look at pg_locks is from before the gate
+  /// opened. What the session awaited then, it has since got.
+  void infer_upgrade_behind_gate(std::size_t session) {
+    ProcessLocks& process = processes_.at(session);
+    const bool gate_moved_last =
+        finding_.last_is_gate && run_.schedule.back() + 1 == finding_.sessions.size();
+    if (run_.cycle_was_seen || !gate_moved_last || !process.awaited) {
+      return;
+    }
+    const Lock weaker = *process.awaited;
+    for (const Lock& lock : finding_.alone.at(session).at(last_[session]).locks) {
+      if (lock.mode > process.awaited->mode && lock.conflicts_with(weaker)) {
+        process.awaited = lock;
+      }
+    }
+  }
+
   void add_wait(std::size_t waiter_place, std::size_t holder_place) {
     const std::size_t waiter = run_.cycle[waiter_place];
     const std::size_t holder = run_.cycle[holder_place];
     const std::vector<Taken> held = held_by(holder);
-    const Lock wanted = wanted_by(waiter, held);
+    const Lock wanted = stalled_key(waiter, holder).value_or(wanted_by(waiter, held));
     case_.cycle[waiter_place].waits_for = to_use(waiter, {wanted, last_[waiter]});
 
     auto culprit = std::ranges::find_if(
@@ -84,8 +104,7 @@ class Explainer {
     if (culprit != held.end()) {
       case_.cycle[holder_place].holds = to_use(holder, *culprit);
     } else {
-      case_.cycle[holder_place].holds_unseen =
-          run_.locks_in_cycle.processes.at(waiter).awaits_transaction;
+      case_.cycle[holder_place].holds_unseen = processes_.at(waiter).awaits_transaction;
     }
   }
 
@@ -95,19 +114,27 @@ class Explainer {
     std::vector<Lock> locks;
     const std::vector<Lock>& alone = finding_.alone.at(session).at(action).locks;
     for (const Lock& lock : run_.footprints.at(session).at(action).locks) {
-      const auto twin = std::ranges::find_if(alone, [&](const Lock& other) {
-        const bool is_unread_key = lock.kind == Lock::Kind::unique_key && lock.id.empty();
-        return is_unread_key ? other.kind == lock.kind && other.table == lock.table &&
-                                   other.ordinal == lock.ordinal
-                             : lock.mode_is_ceiling && other.identity() == lock.identity();
-      });
-      locks.emplace_back(twin != alone.end() ? *twin : lock).position = lock.position;
+      // An unread key stands for one in each of the table's unique indexes.
+      const bool is_unread_key = lock.kind == Lock::Kind::unique_key && lock.id.empty();
+      const std::size_t before = locks.size();
+      for (const Lock& other : alone) {
+        const bool is_twin = is_unread_key ? other.kind == lock.kind && other.table == lock.table &&
+                                                 other.ordinal == lock.ordinal
+                                           : lock.mode_is_ceiling && locks.size() == before &&
+                                                 other.identity() == lock.identity();
+        if (is_twin) {
+          locks.emplace_back(other).position = lock.position;
+        }
+      }
+      if (locks.size() == before) {
+        locks.push_back(lock);
+      }
     }
     return locks;
   }
 
   [[nodiscard]] std::vector<Taken> held_by(std::size_t session) const {
-    const ProcessLocks& process = run_.locks_in_cycle.processes.at(session);
+    const ProcessLocks& process = processes_.at(session);
     const auto is_really_held = [&](const Lock& lock) {
       const auto is_it = [&](const Lock& other) {
         return other.identity() == lock.identity() && other.mode == lock.mode;
@@ -132,8 +159,41 @@ class Explainer {
     return held;
   }
 
+  /// An INSERT stores its row before it waits for a key, so the WAL shows that key as taken.
+  [[nodiscard]] std::optional<Lock> stalled_key(std::size_t waiter, std::size_t holder) const {
+    const ProcessLocks& process = processes_.at(waiter);
+    if (process.awaited || process.queued_row) {
+      return std::nullopt;
+    }
+    const std::vector<Taken> own = held_by(waiter);
+    const std::vector<Taken> rivals = held_by(holder);
+    const auto last_write = [&](const std::vector<Taken>& held, std::size_t session) {
+      std::int64_t position = 0;
+      for (const auto& [lock, action] : held) {
+        position = action == last_[session] ? std::max(position, lock.position) : position;
+      }
+      return position;
+    };
+    const std::int64_t stalled_at = last_write(own, waiter);
+    const std::int64_t rival_stalled_at = last_write(rivals, holder);
+    for (const Taken& taken : own) {
+      const Lock& key = taken.lock;
+      const auto is_ahead = [&](const Taken& rival) {
+        return rival.lock.conflicts_with(key) &&
+               (key.is_checked_late
+                    ? rival.lock.position < key.position
+                    : key.position == stalled_at && rival.lock.position != rival_stalled_at);
+      };
+      if (key.kind == Lock::Kind::unique_key && !key.id.empty() &&
+          std::ranges::any_of(rivals, is_ahead)) {
+        return key;
+      }
+    }
+    return std::nullopt;
+  }
+
   [[nodiscard]] Lock wanted_by(std::size_t session, const std::vector<Taken>& rivals) const {
-    const ProcessLocks& process = run_.locks_in_cycle.processes.at(session);
+    const ProcessLocks& process = processes_.at(session);
     if (process.awaited || process.queued_row) {
       return process.awaited ? *process.awaited : *process.queued_row;
     }
@@ -184,8 +244,16 @@ class Explainer {
 
   LockUse to_use(std::size_t session, const Taken& taken) {
     const Lock& lock = taken.lock;
-    LockUse use{
-        .target = {.kind = lock.kind, .table = lock.table, .key = lock.id, .index = lock.index}};
+    LockUse use{.target = {.kind = lock.kind,
+                           .table = lock.table,
+                           .key = lock.id,
+                           .index = lock.index,
+                           .is_checked_late = lock.is_checked_late}};
+    if (const Relation* table = workspace_.relations().by_name(lock.table)) {
+      constexpr std::string_view usual_schema = "public.";
+      use.target.table_sql =
+          table->sql.substr(table->sql.starts_with(usual_schema) ? usual_schema.size() : 0);
+    }
     if (const auto turn = turns_.find({session, taken.action}); turn != turns_.end()) {
       use.step = turn->second;
     }
@@ -209,6 +277,7 @@ class Explainer {
   Workspace& workspace_;
   const Finding& finding_;
   const Run& run_;
+  std::vector<ProcessLocks> processes_;
   std::vector<std::size_t> last_;  // each session's last action
   std::map<std::size_t, std::size_t> columns_;
   std::map<Action, std::size_t> turns_;

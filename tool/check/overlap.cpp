@@ -207,6 +207,24 @@ void add_unordered_gates(const std::vector<std::vector<Footprint>>& alone, Overl
   }
 }
 
+/// Under such a constraint a key goes into the index before rivals are looked for, so two writers
+/// can each find the other. A unique index shows that only to writers of several keys.
+void add_late_check_gates(const std::vector<std::vector<Footprint>>& alone, Overlaps& overlaps) {
+  std::map<LockIdentity, std::size_t> first_writers;
+  for (std::size_t session = 0; session < alone.size(); ++session) {
+    for (const Footprint& step : alone[session]) {
+      const bool writes_several = std::ranges::count_if(step.locks, &Lock::is_checked_late) > 1;
+      for (const Lock& lock : step.locks) {
+        if (lock.is_checked_late && (lock.id.empty() || writes_several) &&
+            first_writers.try_emplace(lock.identity(), session).first->second != session) {
+          overlaps.gates.push_back(lock);
+          break;
+        }
+      }
+    }
+  }
+}
+
 /// The tables in which two sessions each have a statement that writes several keys of unknown
 /// value.
 Tables tables_with_unread_keys(const std::vector<std::vector<Footprint>>& alone) {
@@ -245,6 +263,7 @@ Overlaps find_overlaps(const Sessions& sessions, const std::vector<std::vector<F
     finder.search_from(trace);
   }
   add_unordered_gates(alone, overlaps);
+  add_late_check_gates(alone, overlaps);
 
   overlaps.unsearched = tables_with_unread_keys(alone);
   for (const Lock& lock : overlaps.gates) {
@@ -254,9 +273,10 @@ Overlaps find_overlaps(const Sessions& sessions, const std::vector<std::vector<F
   }
   std::erase_if(overlaps.gates, std::mem_fn(&Lock::is_on_new_row));
 
-  std::set<std::pair<LockIdentity, int>> seen;
-  std::erase_if(overlaps.gates,
-                [&](const Lock& lock) { return !seen.emplace(lock.identity(), lock.mode).second; });
+  std::set<std::tuple<LockIdentity, int, std::string>> seen;
+  std::erase_if(overlaps.gates, [&](const Lock& lock) {
+    return !seen.emplace(lock.identity(), lock.mode, lock.id.empty() ? lock.row : "").second;
+  });
   return overlaps;
 }
 

@@ -44,6 +44,7 @@ struct Run {
   std::vector<Failure> failures{};
 
   std::optional<Failure> deadlock{};
+  bool deadlock_was_caught = false;
   std::vector<std::size_t> cycle{};
   /// pg_locks while the cycle stood, or else from before the step that closed it.
   ServerLocks locks_in_cycle{};

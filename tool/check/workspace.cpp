@@ -17,7 +17,9 @@ constexpr std::string_view scratch_settings =
 }  // namespace
 
 UsageError error_in(const SqlBlock& block, std::string_view situation, Error::Fields fields) {
-  fields.message = fmt::format("{}: {}: {}", block.origin(), situation, fields.message);
+  const std::string origin = block.origin();
+  fields.message =
+      fmt::format("{}{}: {}", origin.empty() ? "" : origin + ": ", situation, fields.message);
   return UsageError{std::move(fields)};
 }
 
@@ -29,6 +31,7 @@ Workspace::Workspace(std::string server, std::string template_name, const Spec& 
       sessions_(sessions) {
   run_setup(database_.emplace(server_, template_name_));
   connect();
+  functions_ = FunctionSources{stepper_->control()};
 }
 
 Workspace::~Workspace() {

@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 
+#include "check/function_sources.hpp"
 #include "check/saved_rows.hpp"
 #include "footprint/relations.hpp"
 #include "server/scratch_database.hpp"
@@ -39,6 +40,7 @@ class Workspace {
 
   Stepper& stepper() { return *stepper_; }
   [[nodiscard]] const Relations& relations() const { return relations_.value(); }
+  FunctionSources& functions() { return functions_; }
   /// Why row locks cannot be seen, if they cannot.
   [[nodiscard]] const std::optional<std::string>& wal_obstacle() const { return wal_obstacle_; }
   [[nodiscard]] bool can_time_deadlocks() const { return can_time_deadlocks_; }
@@ -65,6 +67,7 @@ class Workspace {
   std::optional<ScratchDatabase> database_;
   std::unique_ptr<Stepper> stepper_;
   std::optional<Relations> relations_;
+  FunctionSources functions_;
   std::optional<SavedRows> saved_rows_;
   std::string sequence_reset_sql_;
   std::optional<Aftermath> aftermath_;

@@ -30,7 +30,8 @@ struct Lock {
   std::size_t ordinal = 0;
   std::string address{};
   std::string row{};
-  std::int64_t position = 0;  ///< in the WAL, for a row or a key
+  bool is_checked_late = false;  ///< for a key under an exclusion or a deferrable constraint
+  std::int64_t position = 0;     ///< in the WAL, for a row or a key
 
   [[nodiscard]] auto identity() const { return std::tuple{kind, table, id, index}; }
   [[nodiscard]] detail::Modes modes() const;

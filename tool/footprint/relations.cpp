@@ -30,7 +30,8 @@ constexpr std::string_view unique_indexes_sql = R"(
                WHERE classid = 'pg_attrdef'::regclass AND adrelid = indrelid AND adnum = ANY (indkey)
                UNION SELECT objid FROM pg_depend
                WHERE refclassid = 'pg_class'::regclass AND refobjid = indrelid
-                 AND refobjsubid = ANY (indkey) AND deptype = 'i')
+                 AND refobjsubid = ANY (indkey) AND deptype = 'i'),
+         NOT indimmediate
   FROM pg_index WHERE indisunique AND indrelid >= 16384
   ORDER BY indisprimary DESC, indexrelid)";
 
@@ -91,10 +92,11 @@ Relations::Relations(Connection& connection) {
     }
   }
   for (const Row row : results[1]) {
-    const auto [table, name, columns, predicate, sequences] =
+    const auto [table, name, columns, predicate, sequences, is_deferrable] =
         row.as<std::uint32_t, std::string, std::vector<std::string>, std::string,
-               std::vector<std::uint32_t>>();
-    unique_indexes_[table].push_back({name, key_label_sql(columns, predicate), columns, sequences});
+               std::vector<std::uint32_t>, bool>();
+    unique_indexes_[table].push_back(
+        {name, key_label_sql(columns, predicate), columns, sequences, is_deferrable});
   }
   hides_upserts_ = results[2].value<bool>();
   const auto nodes = results[3].column<std::uint32_t>();

@@ -38,6 +38,7 @@ struct UniqueIndex {
   std::string label_sql;
   std::vector<std::string> columns;
   std::vector<std::uint32_t> sequences;  ///< that its columns draw their defaults from
+  bool is_deferrable = false;
 };
 
 class Relations {

@@ -31,11 +31,13 @@ void read_keys_of(SteppedSession& session, const Relation& table,
     const Lock unread{.kind = Lock::Kind::unique_key,
                       .table = table.name,
                       .index = table.exclusion_constraint,
-                      .row = row.get<std::string>(1)};
+                      .row = row.get<std::string>(1),
+                      .is_checked_late = true};
     for (std::size_t index = 0; index < indexes.size(); ++index) {
       if (const auto label = row.get<std::optional<std::string>>(index + 2)) {
         found.emplace_back(unread).id = *label;
         found.back().index = indexes[index].name;
+        found.back().is_checked_late = indexes[index].is_deferrable;
       }
     }
     if (!table.exclusion_constraint.empty()) {

@@ -29,6 +29,8 @@ class Tracker {
           TrackerOptions options);
 
   void note_start(std::size_t session, const std::string& sql);
+  /// The step under way may take locks and free them again, unseen.
+  void note_hidden_locks(std::size_t session) { sessions_.at(session).steps.back().opaque = true; }
   void note_end(std::size_t session, const std::vector<SteppedSession::Reply>& replies);
   /// Call it whenever every session is idle or blocked.
   void observe(std::size_t starter);

@@ -19,6 +19,10 @@ struct LockTarget {
   std::string key{};
   /// For a unique key.
   std::string index{};
+  /// The table as a statement would name it, if that is known.
+  std::string table_sql{};
+  /// For a key under an exclusion or a deferrable constraint: rivals write first, and then wait.
+  bool is_checked_late = false;
 
   bool operator==(const LockTarget&) const = default;
 };
@@ -75,6 +79,8 @@ struct DeadlockCase {
   /// The session that got SQLSTATE 40P01, and the server's DETAIL.
   std::optional<std::size_t> victim{};
   std::string server_detail{};
+  /// A handler in a function caught the error, so the client saw none.
+  bool was_caught = false;
   /// Seen from outside, in a log or live: the timeline has only the statements that wait.
   bool only_waits = false;
 };

@@ -24,9 +24,9 @@ TableLock table_lock_named(std::string_view name) {
   return mode;
 }
 
-std::string table_as_sql(const std::string& table) {
+std::string guessed_sql(const std::string& table) {
   if (const std::size_t dot = table.find('.'); dot != std::string::npos) {
-    return table_as_sql(table.substr(0, dot)) + '.' + table_as_sql(table.substr(dot + 1));
+    return guessed_sql(table.substr(0, dot)) + '.' + guessed_sql(table.substr(dot + 1));
   }
   const std::vector<SqlToken> tokens = scan_sql(table).tokens;
   const bool is_plain = tokens.size() == 1 && tokens[0].kind == SqlToken::Kind::word &&
@@ -34,8 +34,34 @@ std::string table_as_sql(const std::string& table) {
   return is_plain ? table : detail::quote_identifier(table);
 }
 
+std::string table_as_sql(const LockTarget& target) {
+  return target.table_sql.empty() ? guessed_sql(target.table) : target.table_sql;
+}
+
+/// "id", or "region, id", from a key such as "region = 'eu' AND id = 1".
+std::string key_columns(const LockTarget& row) {
+  const std::vector<SqlToken> tokens = scan_sql(row.key).tokens;
+  std::string columns;
+  for (std::size_t at = 1; at < tokens.size(); ++at) {
+    if (tokens[at].text.starts_with('=')) {
+      columns += fmt::format("{}{}", columns.empty() ? "" : ", ", tokens[at - 1].text);
+    }
+  }
+  return columns.empty() || columns == "ctid" ? "id" : columns;
+}
+
+std::string key_as_one_value(const LockTarget& row) {
+  const std::string columns = key_columns(row);
+  return columns.find(',') != std::string::npos ? '(' + columns + ')' : columns;
+}
+
+std::string ordered_lock_sql(const LockTarget& row, std::string_view mode) {
+  return fmt::format("SELECT FROM {} WHERE {} IN (...) ORDER BY {} {};", table_as_sql(row),
+                     key_as_one_value(row), key_columns(row), mode);
+}
+
 std::string row_lock_sql(const LockTarget& row, std::string_view mode) {
-  return fmt::format("SELECT FROM {} WHERE {} {};", table_as_sql(row.table),
+  return fmt::format("SELECT FROM {} WHERE {} {};", table_as_sql(row),
                      row.key.empty() ? "..." : row.key, mode);
 }
 
@@ -45,7 +71,7 @@ std::string strong_lock_sql(const LockUse& held, const LockUse& wanted) {
     const TableLock both =
         detail::covering(table_lock_named(held.mode), table_lock_named(wanted.mode));
     const bool excludes_itself = detail::modes_of(both).conflicts_with(detail::modes_of(both));
-    return fmt::format("LOCK TABLE {} IN {} MODE;", table_as_sql(target.table),
+    return fmt::format("LOCK TABLE {} IN {} MODE;", table_as_sql(target),
                        detail::mode_name(excludes_itself ? both : TableLock::share_row_exclusive));
   }
   if (target.kind == TargetKind::advisory) {
@@ -67,15 +93,39 @@ class Adviser {
   }
 
   std::vector<Advice> advise() {
-    if (!on_foreign_key_checks() && !on_upgrades() && !on_overlapping_statements()) {
+    if (!on_late_checks() && !on_foreign_key_checks() && !on_upgrades() &&
+        !on_overlapping_statements()) {
       on_hidden_locks();
       on_order();
     }
     on_schema_changes();
+    if (uses_.front().target.key.starts_with("ctid = ")) {
+      say(fmt::format("Table {} has no key to lock its rows in order by. Give it a primary key.",
+                      uses_.front().target.table));
+    }
+    if (found_.was_caught) {
+      say("An EXCEPTION handler caught the 40P01, so the client sees only a pause, and the work in "
+          "that block is undone. Let deadlock_detected through, and retry the transaction.");
+    }
     return advice_;
   }
 
  private:
+  bool on_late_checks() {
+    if (!std::ranges::all_of(uses_,
+                             [](const LockUse& use) { return use.target.is_checked_late; })) {
+      return false;
+    }
+    const LockTarget& key = uses_.front().target;
+    say(fmt::format(
+        "Constraint {} lets both write first, and then each waits for the other, so sorting does "
+        "not help. Have these transactions take one pg_advisory_xact_lock before they write to {}, "
+        "or {}.",
+        key.index, key.table,
+        key.key.empty() ? "insert with ON CONFLICT DO NOTHING" : "make it NOT DEFERRABLE"));
+    return true;
+  }
+
   bool on_foreign_key_checks() {
     const auto check = std::ranges::find(uses_, "FOR KEY SHARE", &LockUse::mode);
     if (check == uses_.end() || check->cause.kind != LockCause::Kind::foreign_key) {
@@ -97,14 +147,23 @@ class Adviser {
           "the same, and does not conflict with the foreign key's lock. If the row may be deleted "
           "or its key changed, keep FOR UPDATE and make it the first lock of every transaction.",
           steps_of(asked)));
-    } else {
-      say(fmt::format(
-              "Lock the {0} row first in every one of these transactions, before any row that "
-              "refers "
-              "to it: FOR UPDATE where it will be deleted or its key changed, and FOR KEY SHARE "
-              "elsewhere.",
-              check->target.table),
-          row_lock_sql(check->target, "FOR UPDATE"));
+      return true;
+    }
+    say(fmt::format(
+            "Lock the {0} row first in every one of these transactions, before any row that "
+            "refers to it. If there are several, lock them all in key order:",
+            check->target.table),
+        ordered_lock_sql(check->target, "FOR UPDATE"));
+    const auto hidden = std::ranges::find_if(uses_, [&](const LockUse& use) {
+      return use.target == check->target && use.mode == "FOR UPDATE" && is_in_routine(use);
+    });
+    if (hidden != uses_.end()) {
+      say(
+          fmt::format("Or, if {} says FOR UPDATE only to keep other writers out, write FOR NO KEY "
+                      "UPDATE there.",
+                      hidden->cause.kind == LockCause::Kind::trigger
+                          ? "trigger " + hidden->cause.name
+                          : "the code behind " + step_in_words(found_, *hidden)));
     }
     return true;
   }
@@ -124,7 +183,8 @@ class Adviser {
             held.mode, target_in_words(held.target), upgrader->waits_for.mode,
             step_in_words(found_, held)),
         strong_lock_sql(held, upgrader->waits_for));
-    if (upgrader->waits_for.cause.kind == LockCause::Kind::trigger) {
+    if (upgrader->waits_for.cause.kind == LockCause::Kind::trigger &&
+        held.target.kind == TargetKind::table) {
       say(fmt::format("Or let trigger {} do with a weaker lock: DELETE in place of TRUNCATE, say.",
                       upgrader->waits_for.cause.name));
     }
@@ -132,10 +192,10 @@ class Adviser {
   }
 
   bool on_overlapping_statements() {
-    const bool all_within = std::ranges::all_of(found_.cycle, [](const DeadlockParty& party) {
+    const bool all_within = std::ranges::all_of(found_.cycle, [&](const DeadlockParty& party) {
       return party.holds && party.holds->step == party.waits_for.step &&
              party.holds->target.table == party.waits_for.target.table &&
-             party.waits_for.cause.kind != LockCause::Kind::trigger;
+             !is_in_routine(party.waits_for) && !says(party.waits_for, {"merge", "into"});
     });
     if (!all_within || uses_.empty()) {
       return false;
@@ -143,18 +203,18 @@ class Adviser {
     if (has(TargetKind::unique_key) ||
         std::ranges::all_of(uses_, [&](const LockUse& use) { return says(use, {"insert"}); })) {
       say(fmt::format(
-          "A multi-row INSERT takes its keys in the order of its rows. Sort the rows by the unique "
-          "key in {}: in the application, or with INSERT ... SELECT ... ORDER BY.",
-          steps_of(uses_)));
+          "A multi-row INSERT takes its keys in the order of its rows. Sort the rows by {} "
+          "in {}: in the application, or with INSERT ... SELECT ... ORDER BY.",
+          contested_key(), steps_of(uses_)));
       return true;
     }
     if (has(TargetKind::row)) {
+      const LockTarget& row = uses_.front().target;
       say(fmt::format("A statement locks rows in whatever order its plan finds them. Make {} lock "
                       "them in key order, with a condition like this:",
                       steps_of(uses_)),
           fmt::format("WHERE {0} IN (SELECT {1} FROM {2} WHERE ... ORDER BY {1} FOR NO KEY UPDATE)",
-                      key_columns(true), key_columns(false),
-                      table_as_sql(uses_.front().target.table)));
+                      key_as_one_value(row), key_columns(row), table_as_sql(row)));
     }
     return has(TargetKind::row);
   }
@@ -185,8 +245,7 @@ class Adviser {
     if (tables.size() == 1 && all_are(TargetKind::row)) {
       say("These transactions lock the same rows in different orders. Have each one lock all its "
           "rows first, in key order:",
-          fmt::format("SELECT FROM {} WHERE {} IN (...) ORDER BY {} FOR NO KEY UPDATE;",
-                      table_as_sql(*tables.begin()), key_columns(true), key_columns(false)));
+          ordered_lock_sql(uses_.front().target, "FOR NO KEY UPDATE"));
     } else if (tables.size() == 1 && all_are(TargetKind::unique_key)) {
       say(fmt::format(
           "Write the keys of {} in sorted order in every transaction. If they are not known "
@@ -219,17 +278,19 @@ class Adviser {
     }
   }
 
-  /// "id", or "region, id", from a key such as "region = 'eu' AND id = 1".
-  [[nodiscard]] std::string key_columns(bool as_one_value) const {
-    const std::vector<SqlToken> tokens = scan_sql(uses_.front().target.key).tokens;
-    std::string columns;
-    for (std::size_t at = 1; at < tokens.size(); ++at) {
-      if (tokens[at].text.starts_with('=')) {
-        columns += fmt::format("{}{}", columns.empty() ? "" : ", ", tokens[at - 1].text);
-      }
-    }
-    columns = columns.empty() ? "id" : columns;
-    return as_one_value && columns.find(',') != std::string::npos ? '(' + columns + ')' : columns;
+  [[nodiscard]] std::string contested_key() const {
+    const auto key = std::ranges::find_if(uses_, [](const LockUse& use) {
+      return use.target.kind == TargetKind::unique_key && !use.target.index.empty();
+    });
+    return key != uses_.end() ? "the key of " + key->target.index : "the unique key";
+  }
+
+  /// Taken by a trigger, a function or a DO block, so the statement's own text cannot be changed
+  /// to order it.
+  [[nodiscard]] bool is_in_routine(const LockUse& use) const {
+    return use.cause.kind == LockCause::Kind::trigger ||
+           !(says(use, {"update"}) || says(use, {"delete"}) || says(use, {"insert"}) ||
+             says(use, {"share"}));
   }
 
   [[nodiscard]] bool locks_a_whole_join(const LockUse& use) const {

@@ -51,7 +51,17 @@ bool extend_to_cycle(const Stepper::WaitGraph& graph, std::vector<std::size_t>& 
 
 SteppedSession::SteppedSession(const std::string& conninfo)
     : connection_(pg::connect(conninfo, {})) {
-  PQsetNoticeProcessor(raw(), [](void* /*context*/, const char* /*message*/) {}, nullptr);
+  const auto on_notice = [](void* self, const char* message) {
+    if (std::string_view{message}.find(" detected deadlock while ") != std::string_view::npos) {
+      static_cast<SteppedSession*>(self)->has_deadlock_notice_ = true;
+    }
+  };
+  PQsetNoticeProcessor(raw(), on_notice, this);
+}
+
+void SteppedSession::listen_for_deadlocks() {
+  run("SET log_lock_waits = on; SET client_min_messages = log; SET lc_messages = 'C'");
+  has_deadlock_notice_ = false;
 }
 
 void SteppedSession::start(const std::string& sql) {

@@ -6,6 +6,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include <unknot/connection.hpp>
@@ -42,6 +43,12 @@ class SteppedSession {
   /// Until there is something to read, or `deadline`.
   void wait_for_input(pg::Deadline deadline) const;
 
+  /// Has the server tell this session of a deadlock even if a function catches the error. It takes
+  /// a superuser, and lasts until the settings are discarded.
+  void listen_for_deadlocks();
+  /// Whether it has, since this was last asked.
+  bool take_deadlock_notice() { return std::exchange(has_deadlock_notice_, false); }
+
   [[nodiscard]] int pid() const;
   [[nodiscard]] pg_conn* raw() const { return connection_.get(); }
 
@@ -49,6 +56,7 @@ class SteppedSession {
   pg::OwnedConnection connection_;
   std::vector<Reply> replies_;
   bool busy_ = false;
+  bool has_deadlock_notice_ = false;
 };
 
 /// The first error among the replies.
