@@ -184,6 +184,22 @@ TEST_F(Record, ListsCleanUpApart) {
   EXPECT_EQ(report["scaffolding"].size(), 1);
 }
 
+TEST_F(Record, KnowsCleanUpThatResetsSequences) {
+  admin.exec_script("CREATE TABLE notes (id serial, n int); CREATE TABLE tasks (n int)");
+  const std::string test = "INSERT INTO notes (n) VALUES (1); INSERT INTO tasks VALUES (1);" +
+                           in_transaction("UPDATE notes SET n = 2; UPDATE tasks SET n = 2;");
+  const std::string deletes = "DELETE FROM tasks; DELETE FROM notes;";
+  std::string script;
+  for (const std::string& clean_up : {deletes + "SELECT setval('notes_id_seq', 1);",
+                                      deletes + "ALTER SEQUENCE notes_id_seq RESTART;",
+                                      "SET LOCAL session_replication_role = replica;" + deletes}) {
+    script += test;
+    script += in_transaction(clean_up);
+  }
+  EXPECT_EQ(findings_in(script), none);
+  EXPECT_FALSE(report["scaffolding"].empty());
+}
+
 TEST_F(Record, ABaselineAcceptsKnownFindings) {
   create_accounts();
   const std::string path = directory.path() / "baseline";

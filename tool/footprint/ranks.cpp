@@ -34,10 +34,6 @@ std::size_t RowRanks::from_lowest(const Lock& lock) const {
                                   places.begin());
 }
 
-std::size_t RowRanks::from_highest(const Lock& lock) const {
-  return has_rank(lock) ? sorted_.at(lock.table).size() - 1 - from_lowest(lock) : 0;
-}
-
 bool RowRanks::has_choice() const {
   return std::ranges::any_of(sorted_, [](const auto& table) { return table.second.size() > 1; });
 }

@@ -16,7 +16,6 @@ class RowRanks {
 
   /// From 0, which is also the answer for other kinds of lock.
   [[nodiscard]] std::size_t from_lowest(const Lock& lock) const;
-  [[nodiscard]] std::size_t from_highest(const Lock& lock) const;
   /// Whether some table has several.
   [[nodiscard]] bool has_choice() const;
 

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "predict/describe.hpp"
+#include "predict/easing.hpp"
 #include "predict/survey.hpp"
 #include "predict/transplant.hpp"
 #include "record/dump.hpp"
@@ -20,7 +21,8 @@ std::size_t last_step_of(const CycleParty& party) {
                                                            : party.waits.step;
 }
 
-std::vector<Specimen> survey_parties(Rewind& rewind, const Cycle& cycle, Trial trial) {
+std::vector<Specimen> survey_parties(Rewind& rewind, const Cycle& cycle, Trial trial,
+                                     const KeyOrders& orders) {
   const StartingState& state = cycle.parties[trial.host].specimen->state;
   std::vector<Specimen> surveyed(cycle.parties.size());
   Transplanter transplanter{cycle.naming};
@@ -28,9 +30,11 @@ std::vector<Specimen> survey_parties(Rewind& rewind, const Cycle& cycle, Trial t
     const std::size_t place = (trial.host + turn) % cycle.parties.size();
     const Specimen& before = *cycle.parties[place].specimen;
     const bool is_guest = trial.transplants && turn > 0;
-    const Specimen& after = surveyed[place] =
+    Specimen& after = surveyed[place] =
         survey(rewind, *before.sample, state,
                is_guest ? transplanter.rewritten(before) : rewind.sql_of(before.sample->script));
+    after.variation = before.variation;
+    orders.rank(after);
     const std::size_t last_step = last_step_of(cycle.parties[place]);
     if (after.steps.size() <= last_step) {
       throw Unreplayable{after.failure};
@@ -45,9 +49,9 @@ std::vector<Specimen> survey_parties(Rewind& rewind, const Cycle& cycle, Trial t
 
 bool only_reads(const Specimen& specimen, std::size_t step) {
   const Footprint& footprint = specimen.steps[step];
-  return specimen.sample->script.statements[step]->shape->words.starts({"select"}) &&
-         footprint.written.empty() && footprint.freed.empty() &&
-         std::ranges::all_of(footprint.locks, [](const Lock& lock) {
+  const StatementWords& words = specimen.sample->script.statements[step]->shape->words;
+  return words.starts({"select"}) && !words.has("set_config") && footprint.written.empty() &&
+         footprint.freed.empty() && std::ranges::all_of(footprint.locks, [](const Lock& lock) {
            return lock.kind == Lock::Kind::table &&
                   lock.mode == static_cast<int>(TableLock::access_share);
          });
@@ -107,13 +111,20 @@ std::vector<Trial> trials_for(const Cycle& cycle) {
       }
     }
   }
+  if (can_transplant) {
+    trials.push_back({hosts.back(), true, true});
+  }
   return trials;
 }
 
 CheckOutcome try_cycle(Rewind& rewind, const Cycle& cycle, Trial trial,
                        const TrialOptions& options) {
   rewind.go_to(cycle.parties[trial.host].specimen->state, options.deadline);
-  const std::vector<Specimen> surveyed = survey_parties(rewind, cycle, trial);
+  if (trial.eases) {
+    const Relations& relations = rewind.relations();
+    rewind.alter(easing_sql(cycle, trial.host, rewind.stepper().control(), relations));
+  }
+  const std::vector<Specimen> surveyed = survey_parties(rewind, cycle, trial, *options.key_orders);
   std::vector<const Specimen*> together;
   CheckInput input;
   for (const Specimen& specimen : surveyed) {

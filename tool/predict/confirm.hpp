@@ -5,6 +5,7 @@
 
 #include "check/check.hpp"
 #include "predict/cycles.hpp"
+#include "predict/key_order.hpp"
 #include "predict/rewind.hpp"
 
 namespace unknot::tool {
@@ -14,6 +15,8 @@ struct Trial {
   std::size_t host = 0;
   /// Whether the others are rewritten to work on its rows.
   bool transplants = false;
+  /// Whether the database is first changed to let them run: see easing.hpp.
+  bool eases = false;
 };
 
 /// The trials worth making, best first.
@@ -21,6 +24,7 @@ std::vector<Trial> trials_for(const Cycle& cycle);
 
 struct TrialOptions {
   std::string server;
+  const KeyOrders* key_orders;
   pg::Deadline deadline;
   bool wants_reproduction;
 };

@@ -8,7 +8,6 @@
 namespace unknot::tool {
 namespace {
 
-constexpr std::size_t max_parties = 4;
 constexpr std::size_t cycles_per_group = 2;
 constexpr std::size_t max_comparisons = 400'000'000;
 
@@ -46,7 +45,7 @@ enum class Holding { no, perhaps, yes };
 
 /// Nothing shows when, within its statement, a table or advisory lock is taken.
 Holding holding_while(const Acquisition& held, const Acquisition& wanted) {
-  if (&held == &wanted || held.place.step > wanted.place.step ||
+  if (held.place == wanted.place || held.place.step > wanted.place.step ||
       held.freed_in <= wanted.place.step) {
     return Holding::no;
   }
@@ -73,8 +72,8 @@ class ChainSearch {
     }
   }
 
-  Cycles from_each(bool scaffolding) {
-    for (length_ = 2; length_ <= (scaffolding ? 2 : max_parties); ++length_) {
+  Cycles from_each(bool scaffolding, std::size_t most_parties) {
+    for (length_ = 2; length_ <= most_parties; ++length_) {
       for (const LockTrace& trace : traces_) {
         if (is_scaffolding(trace) == scaffolding) {
           search_from(trace);
@@ -232,16 +231,17 @@ std::vector<std::size_t> Cycle::shapes() const {
   return {all.begin(), all.end()};
 }
 
-Cycles find_cycles(const std::vector<const Specimen*>& specimens, Naming naming) {
+Cycles find_cycles(const std::vector<const Specimen*>& specimens, Naming naming,
+                   std::size_t most_parties) {
   std::vector<const Specimen*> real;
   std::ranges::copy_if(specimens, std::back_inserter(real), [](const Specimen* specimen) {
     return specimen->sample->role != Sample::Role::scaffolding;
   });
-  return ChainSearch{real, naming}.from_each(false);
+  return ChainSearch{real, naming}.from_each(false, most_parties);
 }
 
 std::vector<Cycle> find_scaffolding_cycles(const std::vector<const Specimen*>& specimens) {
-  return ChainSearch{specimens, Naming::from_lowest}.from_each(true).found;
+  return ChainSearch{specimens, Naming::from_lowest}.from_each(true, 2).found;
 }
 
 }  // namespace unknot::tool

@@ -28,8 +28,9 @@ struct Cycles {
   bool gave_up = false;
 };
 
-/// Of two to four transactions, or of one with a copy of itself. Scaffolding takes no part.
-Cycles find_cycles(const std::vector<const Specimen*>& specimens, Naming naming);
+/// Of two or more transactions, or of one with a copy of itself. Scaffolding takes no part.
+Cycles find_cycles(const std::vector<const Specimen*>& specimens, Naming naming,
+                   std::size_t most_parties = 4);
 /// For each shape of scaffolding, one cycle with some other transaction.
 std::vector<Cycle> find_scaffolding_cycles(const std::vector<const Specimen*>& specimens);
 

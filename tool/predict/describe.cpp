@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "report/wording.hpp"
 #include "values/sha256.hpp"
 
 namespace unknot::tool {
@@ -72,6 +73,33 @@ TransactionSource source_of(const Sample& sample, const Recording& recording) {
     source.tags.merge(comment_tags(statement->sql));
   }
   return source;
+}
+
+std::string remarks_on(const Cycle& cycle) {
+  Tables own_tables;
+  bool is_reversed = false;
+  for (const CycleParty& party : cycle.parties) {
+    const Variation& variation = party.specimen->variation;
+    own_tables.insert(variation.own_tables.begin(), variation.own_tables.end());
+    is_reversed = is_reversed || variation.reversed;
+  }
+  std::string sentences;
+  if (is_reversed) {
+    sentences += " The code takes these keys unsorted, so one run was given them in another order.";
+  }
+  if (!own_tables.empty()) {
+    sentences += fmt::format(" Each has rows of its own in {}, so those guard nothing.",
+                             listed({own_tables.begin(), own_tables.end()}));
+  }
+  for (std::size_t place = 0; place < cycle.parties.size(); ++place) {
+    const Statements& statements = cycle.parties[place].specimen->sample->script.statements;
+    const auto deletes = [](const auto& one) { return one->shape->words.starts({"delete"}); };
+    if (statements.size() > 1 && std::ranges::all_of(statements, deletes)) {
+      sentences += fmt::format(" If {} only cleans up after a test, leave it out with --ignore.",
+                               party_name(place));
+    }
+  }
+  return sentences;
 }
 
 RecordFinding describe(const Cycle& cycle, const Recording& recording, Inliner& inliner) {

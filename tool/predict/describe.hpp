@@ -17,6 +17,9 @@ std::string stable_id(std::vector<std::string> parts);
 
 std::string statement_text(const Specimen& specimen, std::size_t step, Inliner& inliner);
 TransactionSource source_of(const Sample& sample, const Recording& recording);
+/// Sentences on what the cycle assumes, each after a space.
+std::string remarks_on(const Cycle& cycle);
+
 RecordFinding describe(const Cycle& cycle, const Recording& recording, Inliner& inliner);
 
 }  // namespace unknot::tool

@@ -89,6 +89,12 @@ class Predictor {
     add(on_same_rows);
     add(find_cycles(specimens_.best(), Naming::from_lowest));
     add(find_cycles(specimens_.best(), Naming::from_highest));
+
+    // These rest on more guesswork, so they only speak where nothing else does.
+    Cycles varied = find_cycles(specimens_.with_variations(), Naming::from_lowest, 2);
+    std::erase_if(varied.found,
+                  [&](const Cycle& cycle) { return groups_.contains(cycle.shapes()); });
+    add(varied);
   }
 
   void add(const Cycles& cycles) {
@@ -135,8 +141,9 @@ class Predictor {
         group = {};  // the same statements, within other transactions
         return;
       }
-      CheckOutcome outcome = try_cycle(rewind_, candidate.cycle, trial,
-                                       {options_.server, deadline_, options_.wants_reproductions});
+      CheckOutcome outcome = try_cycle(
+          rewind_, candidate.cycle, trial,
+          {options_.server, &specimens_.key_orders(), deadline_, options_.wants_reproductions});
       if (outcome.result.deadlock) {
         confirm(group, trial, std::move(outcome));
       } else {
@@ -158,9 +165,14 @@ class Predictor {
     finding.deadlock = std::move(*outcome.result.deadlock);
     finding.basis =
         trial.transplants
-            ? fmt::format("Replayed on a scratch copy, all on the rows of {}, it raised 40P01.",
-                          party_name(trial.host))
+            ? fmt::format(
+                  "Replayed on a scratch copy, rewritten to share the rows of {}, it raised 40P01.",
+                  party_name(trial.host))
             : "Replayed on a scratch copy, it raised 40P01.";
+    if (trial.eases) {
+      finding.basis += " The copy was given the others' rows, and lost its CHECK constraints.";
+    }
+    finding.basis += remarks_on(cycle);
     if (outcome.reproduction) {
       prediction_.reproductions[finding.id] = std::move(*outcome.reproduction);
     } else {
@@ -180,7 +192,8 @@ class Predictor {
         RecordFinding finding = describe(cycle, recording_, inliner_);
         finding.basis = fmt::format("The cycle is on {} rows. It was not confirmed, because {}.",
                                     cycle.naming == Naming::as_seen ? "the same" : "different",
-                                    group.unreplayed->obstacle);
+                                    group.unreplayed->obstacle) +
+                        remarks_on(cycle);
         all.emplace_back(std::move(finding), signatures_of(cycle));
       }
     }

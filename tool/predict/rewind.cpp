@@ -43,7 +43,7 @@ void Rewind::go_to(const StartingState& state, pg::Deadline deadline) {
   }
   const bool starts_over = !base_ || timeline_ != state.timeline || history_ > state.history;
   const bool moves = starts_over || history_ != state.history;
-  if (starts_over ||
+  if (std::exchange(is_altered_, false) || starts_over ||
       (branch_ && (moves || wrapped_.script != state.wrapper || wrapped_.done > state.wrapped))) {
     stepper_.reset();
     branch_.reset();
@@ -66,6 +66,17 @@ void Rewind::go_to(const StartingState& state, pg::Deadline deadline) {
     enter_wrapper(state);
     restore_uuids();
   }
+}
+
+void Rewind::alter(const std::string& sql) {
+  if (sql.empty()) {
+    throw Unreplayable{"nothing in the database could be changed to help it"};
+  }
+  if (!branch_) {
+    branch_.emplace(server_, release().name());
+  }
+  is_altered_ = true;
+  stepper().control().exec_script(sql);
 }
 
 void Rewind::restore_uuids() {
@@ -114,8 +125,14 @@ const Relations& Rewind::relations() {
   if (!relations_) {
     enable_wal_reading(stepper_->control());
     relations_.emplace(stepper_->control());
+    schema_keys_ = std::make_shared<SchemaKeys>(read_schema_keys(stepper_->control(), *relations_));
   }
   return *relations_;
+}
+
+std::shared_ptr<const SchemaKeys> Rewind::schema_keys() {
+  relations();
+  return schema_keys_;
 }
 
 const ScratchDatabase& Rewind::release() {

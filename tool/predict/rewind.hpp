@@ -8,6 +8,7 @@
 
 #include "footprint/relations.hpp"
 #include "predict/inliner.hpp"
+#include "predict/table_keys.hpp"
 #include "predict/uuids.hpp"
 #include "server/scratch_database.hpp"
 
@@ -25,6 +26,8 @@ class Rewind {
 
   /// Throws Unreplayable.
   void go_to(const StartingState& state, pg::Deadline deadline);
+  /// Runs this on a copy, which lasts until the next go_to(). Throws Unreplayable if it is empty.
+  void alter(const std::string& sql);
 
   /// One for each statement, empty for one that had failed. Throws Unreplayable.
   std::vector<std::string> sql_of(const Script& script);
@@ -34,6 +37,7 @@ class Rewind {
   /// With one session, in no transaction and with no settings made.
   Stepper& stepper();
   const Relations& relations();
+  std::shared_ptr<const SchemaKeys> schema_keys();
   /// Disconnects, so that it can be a template.
   const ScratchDatabase& release();
 
@@ -58,10 +62,12 @@ class Rewind {
   std::optional<ScratchDatabase> base_;
   std::size_t timeline_ = 0;
   std::size_t history_ = 0;
-  std::optional<ScratchDatabase> branch_;  // a copy, with part of a wrapping transaction committed
+  std::optional<ScratchDatabase> branch_;  // a copy, altered or with part of a wrapper committed
   Wrapped wrapped_;
+  bool is_altered_ = false;
   std::unique_ptr<Stepper> stepper_;
   std::optional<Relations> relations_;
+  std::shared_ptr<const SchemaKeys> schema_keys_;  // read with `relations_`
   const Statements* settings_ = nullptr;
   UuidChanges uuids_;
 };

@@ -6,6 +6,7 @@
 
 #include "footprint/ranks.hpp"
 #include "predict/survey.hpp"
+#include "predict/variations.hpp"
 #include "report/wording.hpp"
 
 namespace unknot::tool {
@@ -57,6 +58,7 @@ Specimens::Specimens(const Recording& recording) {
     for (const Sample& sample : variant.samples) {
       kept.recorded.push_back({.sample = &sample, .state = sample.state, .steps = sample.steps});
     }
+    key_orders_.rank(kept.recorded.front());
   }
 }
 
@@ -107,7 +109,18 @@ std::vector<std::string> Specimens::survey_all(Rewind& rewind,
       obstacles.try_emplace(variant, error.message());
     }
   }
+  rank_surveyed();
   return gaps_from(obstacles);
+}
+
+void Specimens::rank_surveyed() {
+  key_orders_ = KeyOrders{as_surveyed()};
+  for (OfVariant& variant : variants_) {
+    for (Specimen& specimen : variant.surveyed) {
+      key_orders_.rank(specimen);
+    }
+  }
+  variations_ = variations_of(as_surveyed(), key_orders_);
 }
 
 std::vector<std::string> Specimens::gaps_from(
@@ -154,6 +167,14 @@ std::vector<const Specimen*> Specimens::best() const {
     if (variant.surveyed.empty()) {
       all.push_back(&variant.recorded.front());
     }
+  }
+  return all;
+}
+
+std::vector<const Specimen*> Specimens::with_variations() const {
+  std::vector<const Specimen*> all = best();
+  for (const Specimen& specimen : variations_) {
+    all.push_back(&specimen);
   }
   return all;
 }

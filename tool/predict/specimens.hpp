@@ -3,6 +3,7 @@
 
 #include <deque>
 
+#include "predict/key_order.hpp"
 #include "predict/rewind.hpp"
 #include "predict/specimen.hpp"
 
@@ -18,6 +19,9 @@ struct Specimens {
   [[nodiscard]] std::vector<const Specimen*> as_surveyed() const;
   /// Each variant, as surveyed or else as recorded.
   [[nodiscard]] std::vector<const Specimen*> best() const;
+  /// Those, and what else the surveyed ones could do.
+  [[nodiscard]] std::vector<const Specimen*> with_variations() const;
+  [[nodiscard]] const KeyOrders& key_orders() const { return key_orders_; }
 
  private:
   struct OfVariant {
@@ -25,10 +29,13 @@ struct Specimens {
     std::deque<Specimen> surveyed;
   };
 
+  void rank_surveyed();
   static std::vector<std::string> gaps_from(
       const std::map<const OfVariant*, std::string>& obstacles);
 
   std::deque<OfVariant> variants_;
+  KeyOrders key_orders_;
+  std::deque<Specimen> variations_;
 };
 
 }  // namespace unknot::tool

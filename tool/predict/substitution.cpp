@@ -4,13 +4,18 @@
 #include <sstream>
 
 #include <fmt/format.h>
+#include <nlohmann/json.hpp>
 
+#include "sql/constants.hpp"
 #include "sql/literal.hpp"
 #include "sql/statement_kind.hpp"
 #include "system/text_file.hpp"
 
 namespace unknot::tool {
 namespace {
+
+// Which also bounds its nesting.
+constexpr std::size_t longest_document = 10'000;
 
 /// Follows a statement's tokens, to tell which column a constant is compared with or inserted into.
 class ColumnHint {
@@ -24,8 +29,8 @@ class ColumnHint {
       ++position_;
     } else if (text == "insert" || text == "values") {
       part_ = text == "insert" ? Part::columns : Part::values;
-    } else if (text == "where" || text == "select" || text == "conflict" || text == "limit" ||
-               text == "offset") {
+    } else if (text == "where" || text == "from" || text == "select" || text == "conflict" ||
+               text == "limit" || text == "offset") {
       part_ = Part::other;
       compared_ = text == "limit" || text == "offset" ? text : "";
     } else if (text.starts_with('=') || text == "in" || text == "between") {
@@ -68,6 +73,9 @@ int likelihood(const Substitution& change, const Surroundings& around) {
   }
   const std::string column = lower_case(around.column);
   const std::string stem = lower_case(change.table.substr(change.table.rfind('.') + 1, 4));
+  if (around.words.has("set_config") || around.words.starts({"set"})) {
+    return 1;  // the tenant, for row-level security
+  }
   if (!change.is_key || column == "limit" || column == "offset") {
     return 0;
   }
@@ -81,6 +89,34 @@ int likelihood(const Substitution& change, const Surroundings& around) {
 }
 
 std::string substituted(const std::string& value, const Surroundings& around,
+                        const std::vector<Substitution>& changes);
+
+/// A member's name stands in for a column.
+void substitute_in(nlohmann::ordered_json& document, const Surroundings& around,
+                   const std::vector<Substitution>& changes) {
+  if (document.is_structured()) {
+    for (const auto& member : document.items()) {
+      const std::string column = document.is_object() ? member.key() : around.column;
+      substitute_in(member.value(), {around.words, around.step, column}, changes);
+    }
+  } else if (document.is_string()) {
+    document = substituted(document.get<std::string>(), around, changes);
+  } else if (document.is_number()) {
+    const std::string changed = substituted(document.dump(), around, changes);
+    const auto number = nlohmann::ordered_json::parse(changed, nullptr, false);
+    document = number.is_number() ? number : nlohmann::ordered_json(changed);
+  }
+}
+
+std::string substituted_in_json(const std::string& value, const Surroundings& around,
+                                const std::vector<Substitution>& changes) {
+  const auto original = nlohmann::ordered_json::parse(value);
+  auto document = original;
+  substitute_in(document, around, changes);
+  return document == original ? value : document.dump();
+}
+
+std::string substituted(const std::string& value, const Surroundings& around,
                         const std::vector<Substitution>& changes) {
   std::string best = value;
   int best_likelihood = 0;
@@ -91,8 +127,15 @@ std::string substituted(const std::string& value, const Surroundings& around,
       best = change.to;
     }
   }
-  if (best_likelihood > 0 || !value.starts_with('{') || !value.ends_with('}')) {
+  const bool is_braced = value.starts_with('{') && value.ends_with('}');
+  if (best_likelihood > 0 || !(is_braced || value.starts_with('['))) {
     return best;
+  }
+  if (value.size() <= longest_document && nlohmann::ordered_json::accept(value)) {
+    return substituted_in_json(value, around, changes);
+  }
+  if (!is_braced) {
+    return value;
   }
   std::vector<std::string> elements;
   std::istringstream array{value.substr(1, value.size() - 2)};
@@ -106,17 +149,6 @@ std::string substituted(const std::string& value, const Surroundings& around,
 }
 
 }  // namespace
-
-std::string value_of_constant(const SqlToken& token) {
-  if (!token.text.starts_with('\'')) {
-    return std::string{token.text};
-  }
-  std::string value;
-  for (std::size_t at = 1; at + 1 < token.text.size(); at += token.text[at] == '\'' ? 2U : 1U) {
-    value += token.text[at];
-  }
-  return value;
-}
 
 std::string substitute(const std::string& sql, std::size_t step,
                        const std::vector<Substitution>& changes) {

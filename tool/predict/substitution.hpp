@@ -5,8 +5,6 @@
 #include <string>
 #include <vector>
 
-#include "sql/tokens.hpp"
-
 namespace unknot::tool {
 
 struct Substitution {
@@ -20,8 +18,5 @@ struct Substitution {
 
 std::string substitute(const std::string& sql, std::size_t step,
                        const std::vector<Substitution>& changes);
-
-/// Without its quotes.
-std::string value_of_constant(const SqlToken& token);
 
 }  // namespace unknot::tool

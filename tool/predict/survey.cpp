@@ -48,7 +48,8 @@ void name_rows_of(Connection& control, const Relations& relations, const Relatio
   const std::string sql = fmt::format(
       "SELECT ctid, coalesce({}, format('ctid = %L', ctid)), "
       "ARRAY(SELECT key FROM jsonb_each_text(to_jsonb(unknot_row))), "
-      "ARRAY(SELECT coalesce(left(value, 1000), '') FROM jsonb_each_text(to_jsonb(unknot_row))) "
+      "ARRAY(SELECT coalesce(left(value, 1000), '') FROM jsonb_each_text(to_jsonb(unknot_row))), "
+      "CASE WHEN length(unknot_row::text) < 10000 THEN unknot_row::text ELSE '' END "
       "FROM ONLY {} AS unknot_row WHERE ctid = ANY ($1::tid[]) ORDER BY {}",
       indexes.empty() ? "NULL" : indexes.front().label_sql, table.sql, fmt::join(key, ", "));
   std::vector<std::string> addresses;
@@ -58,17 +59,19 @@ void name_rows_of(Connection& control, const Relations& relations, const Relatio
   }
   std::map<std::string, std::pair<std::string, std::size_t>> names;
   for (const Row row : control.exec(sql, addresses)) {
-    const auto [address, label, columns, values] =
-        row.as<std::string, std::string, std::vector<std::string>, std::vector<std::string>>();
+    const auto [address, label, columns, values, whole] =
+        row.as<std::string, std::string, std::vector<std::string>, std::vector<std::string>,
+               std::string>();
     names.try_emplace(address, label, names.size());
     RowValues& kept = specimen.rows[{table.name, label}];
+    kept.whole = whole;
     for (std::size_t index = 0; index < columns.size(); ++index) {
       kept.columns[columns[index]] = values.at(index);
-      if (std::ranges::count(key, columns[index]) +
-              std::ranges::count(key, '"' + columns[index] + '"') >
-          0) {
-        kept.key_columns.push_back(columns[index]);
-      }
+    }
+    if (!indexes.empty()) {
+      kept.key_columns = specimen.schema->at(table.name).unique.front();
+      std::erase_if(kept.key_columns,
+                    [&](const std::string& column) { return !kept.columns.contains(column); });
     }
   }
   for (Lock* lock : locks) {
@@ -122,7 +125,11 @@ void find_causes(Connection& control, const Relations& relations, Specimen& spec
 
 Specimen survey(Rewind& rewind, const Sample& sample, const StartingState& state,
                 std::vector<std::string> sql) {
-  Specimen specimen{.sample = &sample, .state = state, .is_surveyed = true, .sql = std::move(sql)};
+  Specimen specimen{.sample = &sample,
+                    .state = state,
+                    .is_surveyed = true,
+                    .schema = rewind.schema_keys(),
+                    .sql = std::move(sql)};
   const Relations& relations = rewind.relations();
   Stepper& stepper = rewind.stepper();
   const std::string reset_sequences = sequence_reset_sql(stepper.control(), relations);

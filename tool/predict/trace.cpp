@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <limits>
 
-#include "footprint/ranks.hpp"
-
 namespace unknot::tool {
 namespace {
 
@@ -56,41 +54,57 @@ bool step_can_wait_for(const Statements& statements, std::size_t step, const Loc
 
 }  // namespace
 
+std::vector<Acquisition> TraceMaker::acquisitions_of(const Lock& lock, const KeyedLock* keyed) {
+  std::vector<Acquisition> all;
+  const auto add = [&](const LockIdentity& identity, detail::Modes modes, bool can_wait) {
+    const std::size_t resource = numbers_.try_emplace(identity, numbers_.size()).first->second;
+    all.push_back({.resource = resource, .modes = modes, .can_wait = can_wait});
+  };
+  const bool by_rank = naming_ != Naming::as_seen;
+  if (!lock.is_ordered() || (!by_rank && !lock.id.empty())) {
+    add(lock.identity(), lock.modes(), true);
+  }
+  if (by_rank && keyed != nullptr) {
+    const std::string rank = std::to_string(rank_of(*keyed, naming_));
+    // Different advisory keys may stand for the same guard, but are no sign of disorder.
+    add({Lock::Kind::other, keyed->family, rank, ""}, keyed->modes, lock.is_ordered());
+    if (!keyed->recipe.empty()) {
+      add({Lock::Kind::other, keyed->recipe, rank, ""}, keyed->modes, true);
+    }
+  }
+  return all;
+}
+
 LockTrace TraceMaker::trace_of(const Specimen& specimen) {
   const Statements& statements = specimen.sample->script.statements;
   const std::vector<std::size_t> undone_in = undoing_steps(statements);
-  const RowRanks ranks{specimen.steps};
-  const bool by_rank = naming_ != Naming::as_seen;
   std::vector<Acquisition> taken;
   std::multimap<std::size_t, std::size_t> places;  // in `taken`, by resource
+  const auto take_unless_held = [&](const Acquisition& next) {
+    const auto [first, last] = places.equal_range(next.resource);
+    const bool is_held = std::any_of(first, last, [&](const auto& place) {
+      const Acquisition& earlier = taken[place.second];
+      return earlier.freed_in > next.place.step && earlier.modes.covers(next.modes);
+    });
+    if (!is_held) {
+      places.emplace(next.resource, taken.size());
+      taken.push_back(next);
+    }
+  };
 
+  auto next_keyed = specimen.keyed.begin();
   for (std::size_t step = 0; step < specimen.steps.size(); ++step) {
     for (std::size_t index = 0; index < specimen.steps[step].locks.size(); ++index) {
-      const Lock& lock = specimen.at({step, index});
-      if (lock.kind == Lock::Kind::unique_key && (by_rank || lock.id.empty())) {
-        continue;
-      }
-      LockIdentity identity = lock.identity();
-      if (by_rank) {
-        std::get<2>(identity) = std::to_string(
-            naming_ == Naming::from_lowest ? ranks.from_lowest(lock) : ranks.from_highest(lock));
-      }
-      const bool is_advisory = lock.kind == Lock::Kind::advisory;
-      // Different advisory keys may stand for the same guard, but are no sign of disorder.
-      const Acquisition next{
-          numbers_.try_emplace(identity, numbers_.size()).first->second,
-          lock.modes(),
-          {step, index},
-          is_advisory ? step_that_frees(specimen, lock, step) : undone_in.at(step),
-          step_can_wait_for(statements, step, lock) && !(by_rank && is_advisory),
-          lock.is_ordered()};
-      const auto [first, last] = places.equal_range(next.resource);
-      const bool is_held = std::any_of(first, last, [&](const auto& place) {
-        return taken[place.second].freed_in > step && taken[place.second].modes.covers(next.modes);
-      });
-      if (!is_held) {
-        places.emplace(next.resource, taken.size());
-        taken.push_back(next);
+      const LockPlace here{step, index};
+      const Lock& lock = specimen.at(here);
+      const bool is_keyed = next_keyed != specimen.keyed.end() && next_keyed->place == here;
+      for (Acquisition next : acquisitions_of(lock, is_keyed ? &*next_keyed++ : nullptr)) {
+        next.place = here;
+        next.freed_in = lock.kind == Lock::Kind::advisory ? step_that_frees(specimen, lock, step)
+                                                          : undone_in.at(step);
+        next.can_wait = next.can_wait && step_can_wait_for(statements, step, lock);
+        next.is_ordered = lock.is_ordered();
+        take_unless_held(next);
       }
     }
   }

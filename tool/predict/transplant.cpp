@@ -2,28 +2,11 @@
 
 #include <algorithm>
 
-#include "footprint/ranks.hpp"
+#include "predict/keyed_locks.hpp"
 #include "predict/substitution.hpp"
-#include "sql/tokens.hpp"
 
 namespace unknot::tool {
 namespace {
-
-/// An advisory key's numbers stand in for columns.
-RowValues values_of(const Specimen& specimen, const Lock& lock) {
-  if (lock.kind == Lock::Kind::row) {
-    const auto found = specimen.rows.find({lock.table, lock.id});
-    return found != specimen.rows.end() ? found->second : RowValues{};
-  }
-  RowValues values;
-  for (const SqlToken& token : scan_sql(lock.id).tokens) {
-    if (token.kind == SqlToken::Kind::number) {
-      values.key_columns.push_back(std::to_string(values.columns.size()));
-      values.columns[values.key_columns.back()] = token.text;
-    }
-  }
-  return values;
-}
 
 /// Of the same type, and unlikely to be in use.
 std::string fresh_value(std::string value, int guest) {
@@ -41,46 +24,70 @@ std::string fresh_value(std::string value, int guest) {
   return value;
 }
 
-/// A second request would insert a key of its own. `lock.id` ends "column = value".
-Substitution fresh_key(const Lock& lock, std::size_t step, int guest) {
-  const std::vector<SqlToken> tokens = scan_sql(lock.id).tokens;
-  const std::string value = value_of_constant(tokens.back());
-  const std::string column = tokens.size() >= 3 ? tokens[tokens.size() - 3].word() : "";
-  return {lock.table, column, value, fresh_value(value, guest), true, step};
+/// Whether a second request would have a key of its own here.
+bool is_own(const Lock& lock, const Specimen& specimen) {
+  return lock.kind == Lock::Kind::unique_key ||
+         (lock.kind == Lock::Kind::row &&
+          specimen.variation.own_tables.contains(specimen.schema->at(lock.table).root));
+}
+
+/// A key that stays is listed too, so that it is not taken for an equal number that moves.
+void add_own_key(const Lock& lock, std::size_t step, std::optional<int> fresh_for_guest,
+                 std::vector<Substitution>& changes) {
+  const RowValues key = values_in_label(lock.id);
+  if (!key.key_columns.empty()) {
+    const std::string& column = key.key_columns.back();
+    const std::string& value = key.columns.at(column);
+    changes.push_back({lock.table, column, value,
+                       fresh_for_guest ? fresh_value(value, *fresh_for_guest) : value, true, step});
+  }
+}
+
+void add_move(const KeyedLock& own, const KeyedLock& target, std::vector<Substitution>& changes) {
+  for (const auto& [column, value] : own.values.columns) {
+    if (const auto other = target.values.columns.find(column);
+        other != target.values.columns.end()) {
+      const bool is_key = std::ranges::count(own.values.key_columns, column) > 0;
+      changes.push_back({own.table, column, value, other->second, is_key, own.place.step});
+    }
+  }
+}
+
+/// An upserted key and the row that has it go by different ids.
+bool is_on_same_key(const KeyedLock& one, const KeyedLock& other) {
+  if (one.kind == other.kind) {
+    return one.id == other.id;
+  }
+  const RowValues& key = one.kind == KeyedLock::Kind::row ? other.values : one.values;
+  const RowValues& row = one.kind == KeyedLock::Kind::row ? one.values : other.values;
+  return one.family == other.family && std::ranges::includes(row.columns, key.columns);
 }
 
 }  // namespace
 
 void Transplanter::add_host(const Specimen& host) {
   ++hosts_;
-  for (const auto& [place, rank] : ranks_of(host)) {
-    targets_.try_emplace(rank, host.at(place).id, values_of(host, host.at(place)));
+  for (const KeyedLock& lock : host.keyed) {
+    targets_.try_emplace({lock.family, rank_of(lock, naming_)}, lock);
   }
   for (const Footprint& step : host.steps) {
     for (const Lock& lock : step.locks) {
-      if (lock.kind == Lock::Kind::unique_key && !lock.id.empty()) {
-        inserted_keys_.insert(lock.identity());
-      }
+      locked_.insert(lock.identity());
     }
   }
 }
 
 std::vector<std::string> Transplanter::rewritten(const Specimen& guest) const {
   std::vector<Substitution> changes;
-  for (const auto& [place, rank] : ranks_of(guest)) {
-    const auto target = targets_.find(rank);
-    const RowValues own = values_of(guest, guest.at(place));
-    for (const auto& [column, value] : own.columns) {
-      if (target != targets_.end() && target->second.values.columns.contains(column)) {
-        changes.push_back({rank.first, column, value, target->second.values.columns.at(column),
-                           std::ranges::count(own.key_columns, column) > 0, place.step});
-      }
-    }
+  for (const KeyedLock& lock : guest.keyed) {
+    const KeyedLock* target = target_of(lock);
+    add_move(lock, target != nullptr ? *target : lock, changes);
   }
   for (std::size_t step = 0; step < guest.steps.size(); ++step) {
     for (const Lock& lock : guest.steps[step].locks) {
-      if (inserted_keys_.contains(lock.identity())) {
-        changes.push_back(fresh_key(lock, step, hosts_));
+      const bool is_taken = locked_.contains(lock.identity());
+      if (is_own(lock, guest) && (is_taken || lock.kind == Lock::Kind::row)) {
+        add_own_key(lock, step, is_taken ? std::optional{hosts_} : std::nullopt, changes);
       }
     }
   }
@@ -94,33 +101,17 @@ std::vector<std::string> Transplanter::rewritten(const Specimen& guest) const {
 
 bool Transplanter::took_hold(const Specimen& before, const Specimen& after,
                              std::size_t last_step) const {
-  std::set<std::pair<std::string, std::string>> locked;
-  for (const auto& [place, rank] : ranks_of(after)) {
-    locked.emplace(rank.first, after.at(place).id);
-  }
-  return std::ranges::all_of(ranks_of(before), [&](const auto& entry) {
-    const auto& [place, rank] = entry;
-    const detail::Modes modes = before.at(place).modes();
-    const auto target = targets_.find(rank);
-    return place.step > last_step || !modes.conflicts_with(modes) || target == targets_.end() ||
-           locked.contains({rank.first, target->second.id});
+  return std::ranges::all_of(before.keyed, [&](const KeyedLock& lock) {
+    const KeyedLock* target = target_of(lock);
+    return lock.place.step > last_step || !lock.is_exclusive() || target == nullptr ||
+           std::ranges::any_of(
+               after.keyed, [&](const KeyedLock& held) { return is_on_same_key(held, *target); });
   });
 }
 
-std::map<LockPlace, Transplanter::Rank> Transplanter::ranks_of(const Specimen& specimen) const {
-  const RowRanks ranks{specimen.steps};
-  std::map<LockPlace, Rank> all;
-  for (std::size_t step = 0; step < specimen.steps.size(); ++step) {
-    for (std::size_t index = 0; index < specimen.steps[step].locks.size(); ++index) {
-      const Lock& lock = specimen.at({step, index});
-      if (lock.kind == Lock::Kind::row || lock.kind == Lock::Kind::advisory) {
-        all[{step, index}] = {lock.table, naming_ == Naming::from_highest
-                                              ? ranks.from_highest(lock)
-                                              : ranks.from_lowest(lock)};
-      }
-    }
-  }
-  return all;
+const KeyedLock* Transplanter::target_of(const KeyedLock& lock) const {
+  const auto target = targets_.find({lock.family, rank_of(lock, naming_)});
+  return target != targets_.end() ? &target->second : nullptr;
 }
 
 }  // namespace unknot::tool

@@ -1,5 +1,5 @@
 // Rewrites one transaction to work on another's rows. Its lowest row of a table becomes the other's
-// lowest, and so on, so code that sorts its keys stays sorted.
+// lowest, and so on, so code that sorts its keys stays sorted. All specimens must be ranked.
 #pragma once
 
 #include <set>
@@ -12,7 +12,7 @@ class Transplanter {
  public:
   explicit Transplanter(Naming naming) : naming_(naming) {}
 
-  /// Offers its rows and advisory keys to later guests, and reserves the keys that it inserts.
+  /// Offers its keys to later guests, but for those that it inserts and the rows that are its own.
   void add_host(const Specimen& host);
   /// The guest's statements, with the hosts' values in place of its own.
   [[nodiscard]] std::vector<std::string> rewritten(const Specimen& guest) const;
@@ -22,17 +22,12 @@ class Transplanter {
                                std::size_t last_step) const;
 
  private:
-  struct Target {
-    std::string id;
-    RowValues values;
-  };
-  using Rank = std::pair<std::string, std::size_t>;
-
-  [[nodiscard]] std::map<LockPlace, Rank> ranks_of(const Specimen& specimen) const;
+  /// Null if no host has a key of that rank.
+  [[nodiscard]] const KeyedLock* target_of(const KeyedLock& lock) const;
 
   Naming naming_;
-  std::map<Rank, Target> targets_;
-  std::set<LockIdentity> inserted_keys_;
+  std::map<std::pair<std::string, std::size_t>, KeyedLock> targets_;  // by family and rank
+  std::set<LockIdentity> locked_;
   int hosts_ = 0;
 };
 

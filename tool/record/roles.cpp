@@ -10,15 +10,31 @@ bool changes_schema(const SeenStep& step) {
          (step.shape().kind == SqlShape::Kind::clean_up && !step.shape().words.starts({"delete"}));
 }
 
+/// Resets a sequence, or switches triggers off or on.
+bool assists_clean_up(const SeenStep& step) {
+  const StatementWords& words = step.shape().words;
+  return words.starts({"alter sequence"}) || (words.starts({"select"}) && words.has("setval")) ||
+         (words.starts({"alter table"}) &&
+          (words.has("disable trigger") || words.has("enable trigger") || words.has("restart")));
+}
+
 /// It empties or drops tables before it locks anything else, and then at most fills them again.
 bool only_cleans_up(std::span<const SeenStep> steps) {
-  const auto first = std::ranges::find_if(steps, [](const SeenStep& step) {
-    return step.shape().kind > SqlShape::Kind::read || step.may_write || !step.locks.empty();
-  });
-  return first != steps.end() && first->shape().kind == SqlShape::Kind::clean_up &&
-         std::ranges::none_of(steps, [](const SeenStep& step) {
-           return step.shape().kind > SqlShape::Kind::clean_up;
-         });
+  bool has_emptied = false;
+  for (const SeenStep& step : steps) {
+    const SqlShape::Kind kind = step.shape().kind;
+    // Among statements sent together, the first is charged with what cannot be placed.
+    const bool is_idle = step.shape().words.starts({"set"}) ||
+                         (kind <= SqlShape::Kind::read && !step.may_write && step.locks.empty());
+    if (is_idle || assists_clean_up(step)) {
+      continue;
+    }
+    has_emptied = has_emptied || kind == SqlShape::Kind::clean_up;
+    if (!has_emptied || kind > SqlShape::Kind::clean_up) {
+      return false;
+    }
+  }
+  return has_emptied;
 }
 
 }  // namespace

@@ -1,0 +1,196 @@
+// Real tests make their own rows, so no two of these transactions touch the same one.
+#include <fmt/core.h>
+
+#include "record/fixture.hpp"
+
+namespace unknot::test {
+namespace {
+
+using Inputs = std::vector<std::vector<int>>;
+
+/// One transaction for each input: `first` with the input's number, then `each` with every key.
+std::string loops(const std::string& each, const Inputs& inputs, const std::string& first = "") {
+  std::string script;
+  int number = 0;
+  for (const std::vector<int>& keys : inputs) {
+    std::string body = fmt::format(fmt::runtime(first), ++number);
+    for (const int key : keys) {
+      body += fmt::format(fmt::runtime(each), key);
+    }
+    script += in_transaction(body);
+  }
+  return script;
+}
+
+const Inputs upwards{{1, 2}, {3, 4}};
+const Inputs either_way{{1, 2}, {4, 3}};
+const std::string sell = "UPDATE products SET stock = stock - 1 WHERE id = {};";
+
+class OtherRows : public Record {
+ protected:
+  OtherRows() {
+    admin.exec_script(R"(
+      CREATE TABLE shops (id int PRIMARY KEY, visits int);
+      CREATE TABLE carts (id int PRIMARY KEY, paid bool);
+      CREATE TABLE products (id int PRIMARY KEY, sku text UNIQUE, shop int REFERENCES shops, stock int);
+      INSERT INTO shops VALUES (1, 0), (2, 0);
+      INSERT INTO carts VALUES (1), (2);
+      INSERT INTO products SELECT n, 's' || (ARRAY[2, 1, 3, 4, 5, 6, 7, 8, 9])[n], 1 + (n > 2)::int, 9
+                           FROM generate_series(1, 9) AS n)");
+  }
+
+  [[nodiscard]] std::string basis() const { return report["findings"][0]["basis"]; }
+};
+
+TEST_F(OtherRows, MayBeSortedByAnyKeyThatTheStatementsUse) {
+  const std::string by_sku = "UPDATE products SET stock = stock - 1 WHERE sku = 's{}';";
+  EXPECT_EQ(findings_in(loops(by_sku, upwards)), none);
+  // Their ids go up in both.
+  EXPECT_EQ(findings_in(loops(by_sku, {{2, 1}, {3, 4}})), confirmed);
+  const std::string lock = "SELECT FROM products WHERE id IN ({}) ORDER BY sku FOR UPDATE;";
+  EXPECT_EQ(findings_in(in_transaction(fmt::format(fmt::runtime(lock), "1, 2")) +
+                        in_transaction(fmt::format(fmt::runtime(lock), "3, 4"))),
+            none);
+}
+
+TEST_F(OtherRows, AreRankedAcrossPartitions) {
+  admin.exec_script(R"(
+    CREATE TABLE wallets (id int PRIMARY KEY, uses int) PARTITION BY LIST (id);
+    CREATE TABLE outer_wallets PARTITION OF wallets FOR VALUES IN (1, 4);
+    CREATE TABLE inner_wallets PARTITION OF wallets DEFAULT;
+    INSERT INTO wallets SELECT generate_series(1, 4), 0)");
+  const std::string use = "UPDATE wallets SET uses = 1 WHERE id = {};";
+  EXPECT_EQ(findings_in(loops(use, upwards)), none);
+  EXPECT_EQ(findings_in(loops(use, either_way)), confirmed);
+}
+
+TEST_F(OtherRows, OneUnsortedLoopIsEnough) {
+  ASSERT_EQ(findings_in(loops(sell, {{1, 3, 2}})), confirmed);
+  EXPECT_TRUE(contains(basis(), "unsorted"));
+  EXPECT_EQ(findings_in(loops(sell, {{1, 2, 3}, {4, 6, 5}})), confirmed);
+  EXPECT_EQ(findings_in(loops(sell, {{1, 2, 3}, {4, 5, 6}})), none);
+  // Two sorted rows, and then the one for fees.
+  EXPECT_EQ(findings_in(loops(sell, {{2, 3, 1}, {4, 5, 1}})), none);
+}
+
+TEST_F(OtherRows, ARowOfOnesOwnGuardsOnlyWhatBelongsToIt) {
+  const std::string pay = "UPDATE carts SET paid = true WHERE id = {};";
+  ASSERT_EQ(findings_in(loops(sell, either_way, pay)), confirmed);
+  EXPECT_TRUE(contains(basis(), "of its own in carts"));
+  EXPECT_EQ(findings_in(loops(sell, upwards, pay)), none);
+  EXPECT_EQ(findings_in(loops(sell, {{1, 3, 2}, {4, 5}}, pay)), confirmed);
+
+  const std::string visit = "UPDATE shops SET visits = 1 WHERE id = {};";
+  EXPECT_EQ(findings_in(loops(sell, either_way, visit)), none);
+  EXPECT_EQ(findings_in(loops(sell, {{1, 3}, {4, 2}}, visit)), confirmed);
+}
+
+TEST_F(OtherRows, AGuardThatIsMeantAsOneIsBelieved) {
+  EXPECT_EQ(findings_in(loops(sell, either_way, "SELECT FROM carts WHERE id = {} FOR UPDATE;")),
+            none);
+  EXPECT_EQ(findings_in(loops(sell, either_way, "UPDATE carts SET paid = true WHERE id = 1;")),
+            none);
+}
+
+TEST_F(OtherRows, UpsertedKeysHaveAnOrderAndInsertedOnesDoNot) {
+  admin.exec("CREATE TABLE tags (id serial PRIMARY KEY, name text UNIQUE, uses int)");
+  const auto tagging = [&](const std::string& on_conflict, const Inputs& inputs) {
+    admin.exec("TRUNCATE tags");
+    return findings_in(
+        loops("INSERT INTO tags (name) VALUES ('t{}') " + on_conflict + ";", inputs));
+  };
+  for (const std::string on_conflict :
+       {"ON CONFLICT (name) DO UPDATE SET uses = 1", "ON CONFLICT DO NOTHING"}) {
+    EXPECT_EQ(tagging(on_conflict, either_way), confirmed) << on_conflict;
+    EXPECT_EQ(tagging(on_conflict, upwards), none) << on_conflict;
+  }
+  EXPECT_EQ(tagging("", either_way), none);
+  EXPECT_EQ(findings_in("INSERT INTO tags (name) VALUES ('a'), ('c'), ('b') "
+                        "ON CONFLICT (name) DO UPDATE SET uses = 1"),
+            confirmed);
+}
+
+TEST_F(OtherRows, AdvisoryLocksThatStandForRowsHaveTheirOrder) {
+  const auto locking = [](const std::string& key, const Inputs& inputs) {
+    std::string script;
+    for (const std::vector<int>& ids : inputs) {
+      const std::string lock = "SELECT pg_advisory_xact_lock(" + key + ");";
+      script += in_transaction(
+          fmt::format(fmt::runtime(lock + lock), ids[0], ids[1]) +
+          fmt::format(fmt::runtime(sell + sell), std::ranges::min(ids), std::ranges::max(ids)));
+    }
+    return script;
+  };
+  for (const std::string key : {"7, {}", "hashtext('product:{}')"}) {
+    EXPECT_EQ(findings_in(locking(key, either_way)), confirmed) << key;
+    EXPECT_EQ(findings_in(locking(key, {{1, 2}, {3, 4}, {5, 6}, {7, 8}})), none) << key;
+  }
+  EXPECT_EQ(findings_in(loops("SELECT pg_advisory_xact_lock({});", either_way)), none);
+}
+
+TEST_F(OtherRows, MeetAnAdvisoryLockWhoseKeyNeverChanges) {
+  const std::string lock = "SELECT pg_advisory_xact_lock(hashtext('billing'));";
+  const std::string lock_first = loops(sell, {{1}}, lock);
+  EXPECT_EQ(findings_in(lock_first + loops(sell + lock, {{2}})), confirmed);
+  EXPECT_EQ(findings_in(lock_first + loops(sell, {{2}}, lock)), none);
+}
+
+TEST_F(OtherRows, AreRewrittenInListsAndDocuments) {
+  const std::string sale = "UPDATE products SET stock = stock - 1 WHERE id = ";
+  admin.exec(R"(
+    CREATE FUNCTION sell(lines jsonb) RETURNS void LANGUAGE plpgsql AS $$ DECLARE line jsonb; BEGIN
+      FOR line IN SELECT jsonb_array_elements(lines) LOOP )" +
+             sale + "(line->>'id')::int; END LOOP; END $$");
+  EXPECT_EQ(findings_in(R"(SELECT sell('[{"id": 1}, {"id": 2}]');
+                           SELECT sell('[{"id": 4}, {"id": 3}]');)"),
+            confirmed);
+  // In a larger table the plan goes through the list in order.
+  admin.exec("INSERT INTO products (id) SELECT generate_series(10, 2000)");
+  const std::string update = "UPDATE products SET stock = 0 FROM (VALUES {}) AS v(k) WHERE id = k;";
+  EXPECT_EQ(findings_in(fmt::format(fmt::runtime(update + update), "(1), (2)", "(4), (3)")),
+            confirmed);
+}
+
+TEST_F(OtherRows, AreConfirmedThoughTheRewrittenPaymentWouldOverdraw) {
+  admin.exec("CREATE TABLE purses (id int PRIMARY KEY, coins int CHECK (coins >= 0))");
+  const auto test = [](int from, int to) {
+    return fmt::format(R"(
+      INSERT INTO purses VALUES ({0}, 5), ({1}, 0);
+      BEGIN;
+      UPDATE purses SET coins = coins - 3 WHERE id = {0};
+      UPDATE purses SET coins = coins + 3 WHERE id = {1};
+      COMMIT;
+      TRUNCATE purses;)",
+                       from, to);
+  };
+  ASSERT_EQ(findings_in(test(1, 2) + test(4, 3)), confirmed);
+  EXPECT_TRUE(contains(basis(), "CHECK constraints"));
+  EXPECT_THROW(admin.exec("INSERT INTO purses VALUES (9, -1)"), Error);
+}
+
+TEST_F(OtherRows, FormARingThoughNoTestHasThemAll) {
+  admin.exec_script(
+      "CREATE TABLE t0 (id int PRIMARY KEY, n int); CREATE TABLE t1 (LIKE t0 INCLUDING "
+      "ALL); CREATE TABLE t2 (LIKE t0 INCLUDING ALL)");
+  std::string script;
+  for (int test = 0; test < 3; ++test) {
+    script += fmt::format(R"(
+      INSERT INTO t{0} VALUES ({0}); INSERT INTO t{1} VALUES ({0});
+      BEGIN; UPDATE t{0} SET n = 1 WHERE id = {0}; UPDATE t{1} SET n = 1 WHERE id = {0}; COMMIT;
+      TRUNCATE t0, t1, t2;)",
+                          test, (test + 1) % 3);
+  }
+  EXPECT_EQ(findings_in(script), confirmed);
+}
+
+TEST_F(OtherRows, FollowTheirTenantUnderRowLevelSecurity) {
+  const std::string policy = R"(
+    ALTER TABLE products ENABLE ROW LEVEL SECURITY;
+    CREATE POLICY own ON products USING (shop = current_setting('app.shop')::int);
+    CREATE ROLE shopkeeper; GRANT ALL ON products TO shopkeeper;)";
+  const std::string enter = "SET LOCAL ROLE shopkeeper; SELECT set_config('app.shop', '{}', true);";
+  EXPECT_EQ(findings_in(policy + loops(sell, either_way, enter)), confirmed);
+}
+
+}  // namespace
+}  // namespace unknot::test
