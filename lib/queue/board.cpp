@@ -87,8 +87,14 @@ void Board::end(const std::shared_ptr<HeldJob>& job, pg::Clock::duration took) {
 HeldJobs Board::ended_jobs(pg::Deadline deadline) {
   std::unique_lock lock{mutex_};
   has_ended_.wait_until(lock, deadline, [&] { return !ended_.empty(); });
-  return {ended_.begin(), ended_.begin() + static_cast<std::ptrdiff_t>(
-                                               std::min(ended_.size(), most_recorded_at_once))};
+  const auto count = static_cast<std::ptrdiff_t>(std::min(ended_.size(), most_recorded_at_once));
+  HeldJobs jobs{ended_.begin(), ended_.begin() + count};
+  for (const auto& job : jobs) {
+    if (job->renewed_at != job->claimed_at) {
+      job->address.clear();
+    }
+  }
+  return jobs;
 }
 
 void Board::note_recorded(std::size_t count) {

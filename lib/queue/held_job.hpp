@@ -31,7 +31,7 @@ struct HeldJob {
   std::size_t payload_size = 0;
   bool is_suspect = false;
   bool has_ordering_key = false;
-  /// Its row's ctid when it was claimed.
+  /// Its row's ctid when it was claimed. Empty once the row is known to have moved.
   std::string address{};
 
   /// These belong to the worker's board, and its mutex.

@@ -67,6 +67,7 @@ void Job::complete(Transaction& tx, std::source_location where) {
            .where = where}};
     }
   };
+  held_->address.clear();
   detail::Access::state(tx).run_one(detail::bind({complete_sql, where}, held_->id, held_->claim,
                                                  held_->result, held_->lease.count()),
                                     explain);

@@ -54,7 +54,8 @@ inline constexpr std::string_view lost = R"(
   SELECT held.place - 1 FROM unnest($1::bigint[], $2::bigint[]) WITH ORDINALITY AS held(id, claim, place)
   WHERE NOT EXISTS (SELECT FROM unknot.jobs WHERE id = held.id AND claim = held.claim))";
 
-// Skips the index, and misses a row that has moved since its claim, as a renewal makes it do.
+// Goes by address, and misses a row that has moved since its claim. The ids are compared by
+// subtraction so that the planner does not prefer their index.
 inline constexpr std::string_view complete_in_place = R"(
   UPDATE unknot.jobs
   SET state = 'completed', finished_at = statement_timestamp(), lease_ends_at = NULL, result = nullif(done.result, '')

@@ -129,14 +129,19 @@ void JobStore::record_ends(const HeldJobs& jobs) {
                                         column_of(some, fields)...));
     }
   };
-  const HeldJobs completed = ended_as(jobs, {End::completed});
-  add(queue_sql::complete_in_place, completed, &HeldJob::result, &HeldJob::address);
+  HeldJobs in_place;
+  HeldJobs moved;
+  std::ranges::partition_copy(ended_as(jobs, {End::completed}), std::back_inserter(moved),
+                              std::back_inserter(in_place),
+                              [](const auto& job) { return job->address.empty(); });
+  add(queue_sql::complete_in_place, in_place, &HeldJob::result, &HeldJob::address);
+  add(queue_sql::complete, moved, &HeldJob::result);
   add(queue_sql::fail, ended_as(jobs, {End::failed, End::failed_for_good}), &HeldJob::result,
       &HeldJob::error, pause);
   add(queue_sql::give_back, ended_as(jobs, {End::unstarted, End::interrupted}));
   const std::vector<Result> results = run_all(true, std::exchange(statements, {}));
-  if (!completed.empty() && results.front().affected_rows() < completed.size()) {
-    add(queue_sql::complete, completed, &HeldJob::result);
+  if (!in_place.empty() && results.front().affected_rows() < in_place.size()) {
+    add(queue_sql::complete, in_place, &HeldJob::result);
     run_all(true, std::move(statements));
   }
 }
