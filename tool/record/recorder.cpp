@@ -1,6 +1,7 @@
 #include "record/recorder.hpp"
 
 #include <algorithm>
+#include <ctime>
 #include <sstream>
 
 #include <fmt/core.h>
@@ -231,6 +232,9 @@ void Recorder::assemble_until_stopped(const std::stop_token& stop) {
       assemble();
     }
   }
+  timespec used{};
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+  assembly_time_ = std::chrono::seconds{used.tv_sec} + std::chrono::nanoseconds{used.tv_nsec};
 }
 
 void Recorder::assemble() {

@@ -28,6 +28,8 @@ class Recorder {
   const Recording& finish();
   /// A database of unknot's own on the same server.
   [[nodiscard]] std::string side_conninfo() const { return side_.conninfo(); }
+  /// After finish(): the processor time that assembling took while the application ran.
+  [[nodiscard]] std::chrono::nanoseconds assembly_time() const { return assembly_time_; }
 
  private:
   class Listener;
@@ -42,6 +44,7 @@ class Recorder {
   Recording recording_;
   Assembler assembler_;
   std::int64_t read_position_ = 0;
+  std::chrono::nanoseconds assembly_time_{};
 
   std::mutex mutex_;  // for all below
   std::vector<Observation> queue_;
