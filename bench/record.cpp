@@ -50,6 +50,8 @@ Seconds analysis_time(const tool::PrivateServer& server, std::size_t transaction
   report.add_figure(name + ".seconds", in_all.count());
   report.add_figure(name + ".seconds_after_the_command", afterwards.count());
   report.add_figure(name + ".peak_mb", static_cast<double>(usage.ru_maxrss) / 1e3);
+  std::cerr << "analysed in " << in_all.count() << " s, of which " << afterwards.count()
+            << " s after the command\n";
   return in_all;
 }
 

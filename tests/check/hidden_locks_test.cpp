@@ -43,6 +43,10 @@ TEST_F(HiddenLocks, ADeadlockThatAHandlerCatchesIsStillOne) {
   EXPECT_EQ(caught.deadlock->cycle.size(), 2);
   EXPECT_TRUE(contains(advice_in(caught), "EXCEPTION handler"));
   EXPECT_EQ(result_of(schema, {upwards, upwards}).verdict, Verdict::none);
+
+  // The server refuses the second upgrade at once, and logs nothing.
+  const Words upgrade{"LOCK dial IN SHARE MODE", "SELECT turn(1)"};
+  EXPECT_NE(result_of(schema, {upgrade, upgrade}).verdict, Verdict::none);
 }
 
 TEST_F(HiddenLocks, ThoseFreedWithinTheStatementAreNotOverlooked) {

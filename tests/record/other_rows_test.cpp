@@ -65,12 +65,14 @@ TEST_F(OtherRows, AreRankedAcrossPartitions) {
 }
 
 TEST_F(OtherRows, OneUnsortedLoopIsEnough) {
-  ASSERT_EQ(findings_in(loops(sell, {{1, 3, 2}})), confirmed);
+  ASSERT_EQ(findings_in(loops(sell, {{1, 3, 2, 4}})), confirmed);
   EXPECT_TRUE(contains(basis(), "unsorted"));
-  EXPECT_EQ(findings_in(loops(sell, {{1, 2, 3}, {4, 6, 5}})), confirmed);
   EXPECT_EQ(findings_in(loops(sell, {{1, 2, 3}, {4, 5, 6}})), none);
-  // Two sorted rows, and then the one for fees.
-  EXPECT_EQ(findings_in(loops(sell, {{2, 3, 1}, {4, 5, 1}})), none);
+}
+
+TEST_F(OtherRows, TheLastOfThreeMayBeTheAccountForFees) {
+  EXPECT_EQ(findings_in(loops(sell, {{2, 3, 1}})), Words{"possible"});
+  EXPECT_EQ(findings_in(loops(sell, {{2, 3, 1}, {5, 6, 4}})), none);
 }
 
 TEST_F(OtherRows, ARowOfOnesOwnGuardsOnlyWhatBelongsToIt) {
@@ -78,11 +80,28 @@ TEST_F(OtherRows, ARowOfOnesOwnGuardsOnlyWhatBelongsToIt) {
   ASSERT_EQ(findings_in(loops(sell, either_way, pay)), confirmed);
   EXPECT_TRUE(contains(basis(), "of its own in carts"));
   EXPECT_EQ(findings_in(loops(sell, upwards, pay)), none);
-  EXPECT_EQ(findings_in(loops(sell, {{1, 3, 2}, {4, 5}}, pay)), confirmed);
+  EXPECT_EQ(findings_in(loops(sell, {{1, 3, 2, 4}, {5, 6}}, pay)), confirmed);
 
   const std::string visit = "UPDATE shops SET visits = 1 WHERE id = {};";
   EXPECT_EQ(findings_in(loops(sell, either_way, visit)), none);
   EXPECT_EQ(findings_in(loops(sell, {{1, 3}, {4, 2}}, visit)), confirmed);
+}
+
+TEST_F(OtherRows, AGuardReachesItsGrandchildren) {
+  admin.exec_script(R"(
+    ALTER TABLE shops ADD name text UNIQUE; UPDATE shops SET name = id;
+    CREATE TABLE parts (id int PRIMARY KEY, product int REFERENCES products, name text);
+    INSERT INTO parts SELECT generate_series(1, 4), generate_series(1, 4), 'bolt')");
+  EXPECT_EQ(findings_in(loops("UPDATE parts SET name = 'nut' WHERE id = {};", either_way,
+                              "UPDATE shops SET visits = 1 WHERE id = {};")),
+            none);
+}
+
+TEST_F(OtherRows, DigitsInATextKeyAreText) {
+  admin.exec("CREATE TABLE labels (name text PRIMARY KEY)");
+  EXPECT_EQ(findings_in(loops("INSERT INTO labels VALUES ('{}') ON CONFLICT DO NOTHING;",
+                              {{10, 9}, {7, 8}})),
+            none);
 }
 
 TEST_F(OtherRows, AGuardThatIsMeantAsOneIsBelieved) {
@@ -105,7 +124,7 @@ TEST_F(OtherRows, UpsertedKeysHaveAnOrderAndInsertedOnesDoNot) {
     EXPECT_EQ(tagging(on_conflict, upwards), none) << on_conflict;
   }
   EXPECT_EQ(tagging("", either_way), none);
-  EXPECT_EQ(findings_in("INSERT INTO tags (name) VALUES ('a'), ('c'), ('b') "
+  EXPECT_EQ(findings_in("INSERT INTO tags (name) VALUES ('a'), ('c'), ('b'), ('d') "
                         "ON CONFLICT (name) DO UPDATE SET uses = 1"),
             confirmed);
 }

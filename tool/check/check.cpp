@@ -5,6 +5,7 @@
 
 #include <fmt/format.h>
 
+#include "check/blind_spots.hpp"
 #include "check/overlap.hpp"
 #include "check/reproduction.hpp"
 #include "check/search.hpp"
@@ -70,8 +71,7 @@ class Checker {
     for (const SpecSession& session : sessions) {
       alone.push_back(run_alone(session));
     }
-    note_blind_spots(alone);
-    note_unseen_advisory_locks();
+    result_.gaps = blind_spots(workspace_, sessions, alone);
     if (sessions.size() > 1) {
       search_with_overlaps(sessions, alone);
     }
@@ -100,45 +100,6 @@ class Checker {
                      first.error);
     }
     return run.failures.empty() ? std::move(run.footprints.front()) : std::vector<Footprint>{};
-  }
-
-  void note_blind_spots(const FootprintsBySession& alone) {
-    std::set<std::string> unlogged;
-    for (const auto& steps : alone) {
-      for (const Footprint& step : steps) {
-        for (const std::string& table : step.written) {
-          if (workspace_.relations().by_name(table)->is_unlogged) {
-            unlogged.insert(table);
-          }
-        }
-      }
-    }
-    constexpr std::string_view unsearched =
-        "Deadlocks between the rows of single statements were not searched";
-    if (const auto& obstacle = workspace_.wal_obstacle()) {
-      result_.gaps.push_back(fmt::format("{}, because {}.", unsearched, *obstacle));
-    } else if (!unlogged.empty()) {
-      result_.gaps.push_back(
-          fmt::format("{} in the unlogged table(s) {}. Make them logged for the check.", unsearched,
-                      fmt::join(unlogged, ", ")));
-    }
-  }
-
-  void note_unseen_advisory_locks() {
-    std::vector<std::string> steps;
-    for (const SpecSession& session : input_.spec.sessions) {
-      for (const SpecStep& step : session.steps) {
-        if (workspace_.functions().hidden_in(step.block.sql).frees_several_advisory_locks) {
-          steps.push_back(step.name);
-        }
-      }
-    }
-    if (!steps.empty()) {
-      result_.gaps.push_back(fmt::format(
-          "Advisory locks that are taken and freed within one statement cannot be seen, as in {}. "
-          "Use pg_advisory_xact_lock for the check.",
-          listed(steps)));
-    }
   }
 
   void search_with_overlaps(const Sessions& sessions, const FootprintsBySession& alone) {

@@ -180,11 +180,11 @@ class Explainer {
       const Lock& key = taken.lock;
       const auto is_ahead = [&](const Taken& rival) {
         return rival.lock.conflicts_with(key) &&
-               (key.is_checked_late
-                    ? rival.lock.position < key.position
-                    : key.position == stalled_at && rival.lock.position != rival_stalled_at);
+               (key.is_checked_late ? rival.lock.position < key.position
+                                    : rival.lock.position != rival_stalled_at);
       };
       if (key.kind == Lock::Kind::unique_key && !key.id.empty() &&
+          (key.is_checked_late || key.position == stalled_at) &&
           std::ranges::any_of(rivals, is_ahead)) {
         return key;
       }

@@ -40,6 +40,20 @@ std::ptrdiff_t count_starting(const SourceWords& words, std::string_view start) 
                                [&](const std::string& word) { return word.starts_with(start); });
 }
 
+bool locks_in_a_loop(const SourceWords& words) {
+  int depth = 0;
+  std::string_view previous;
+  for (const std::string& word : words) {
+    if (word == "loop") {
+      depth += previous == "end" ? -1 : 1;
+    } else if (depth > 0 && word.starts_with("pg_advisory_lock")) {
+      return true;
+    }
+    previous = word;
+  }
+  return false;
+}
+
 }  // namespace
 
 FunctionSources::FunctionSources(Connection& connection) {
@@ -68,7 +82,7 @@ const HiddenWork& FunctionSources::hidden_in(const std::string& sql) {
   }
   const std::ptrdiff_t locks = count_starting(words, "pg_advisory_lock");
   const bool frees = locks > 0 && count_starting(words, "pg_advisory_unlock") > 0;
-  const bool repeats = locks > 1 || std::ranges::count(words, "loop") > 0;
+  const bool repeats = locks > 1 || locks_in_a_loop(words);
   return entry->second = {has_handler(words), frees, frees && repeats};
 }
 

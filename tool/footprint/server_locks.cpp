@@ -60,9 +60,9 @@ Lock advisory_lock_in(const Row& row, TableLock mode) {
       .mode = static_cast<int>(detail::as_advisory_lock(mode))};
 }
 
-ServerLocks read_server_locks(Connection& connection, const Relations& relations,
+ServerLocks read_server_locks(Stepper& stepper, const Relations& relations,
                               const std::vector<int>& pids) {
-  const auto results = connection.exec(Batch{}.add(server_locks_sql, pids).add(wal_position_sql));
+  const auto results = stepper.ask(Batch{}.add(server_locks_sql, pids).add(wal_position_sql));
   ServerLocks found{.processes = std::vector<ProcessLocks>(pids.size()),
                     .wal_position = results[1].value<std::int64_t>()};
   for (const Row row : results[0]) {

@@ -7,6 +7,7 @@
 
 #include "footprint/footprint.hpp"
 #include "footprint/relations.hpp"
+#include "stepping/stepper.hpp"
 
 namespace unknot::tool {
 
@@ -29,7 +30,7 @@ struct ServerLocks {
 TableLock table_mode_named(std::string_view name);
 Lock advisory_lock_in(const Row& row, TableLock mode);
 
-ServerLocks read_server_locks(Connection& connection, const Relations& relations,
+ServerLocks read_server_locks(Stepper& stepper, const Relations& relations,
                               const std::vector<int>& pids);
 
 }  // namespace unknot::tool

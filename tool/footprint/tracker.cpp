@@ -113,7 +113,7 @@ void Tracker::note_held_now(std::size_t session) {
 }
 
 ServerLocks Tracker::server_locks() {
-  return read_server_locks(stepper_.control(), relations_, pids_);
+  return read_server_locks(stepper_, relations_, pids_);
 }
 
 std::vector<std::vector<Footprint>> Tracker::finish() {

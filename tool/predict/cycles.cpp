@@ -231,6 +231,11 @@ std::vector<std::size_t> Cycle::shapes() const {
   return {all.begin(), all.end()};
 }
 
+bool Cycle::is_doubtful() const {
+  return std::ranges::any_of(
+      parties, [](const CycleParty& party) { return party.specimen->variation.is_doubtful; });
+}
+
 Cycles find_cycles(const std::vector<const Specimen*>& specimens, Naming naming,
                    std::size_t most_parties) {
   std::vector<const Specimen*> real;

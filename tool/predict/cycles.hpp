@@ -20,6 +20,8 @@ struct Cycle {
 
   /// Sorted, without repeats.
   [[nodiscard]] std::vector<std::size_t> shapes() const;
+  /// Whether it rests on an input that the code may never admit.
+  [[nodiscard]] bool is_doubtful() const;
 };
 
 struct Cycles {

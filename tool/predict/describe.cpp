@@ -87,6 +87,9 @@ std::string remarks_on(const Cycle& cycle) {
   if (is_reversed) {
     sentences += " The code takes these keys unsorted, so one run was given them in another order.";
   }
+  if (cycle.is_doubtful()) {
+    sentences += " That order cannot arise if the first or the last is set apart on purpose.";
+  }
   if (!own_tables.empty()) {
     sentences += fmt::format(" Each has rows of its own in {}, so those guard nothing.",
                              listed({own_tables.begin(), own_tables.end()}));

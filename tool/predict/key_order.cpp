@@ -1,7 +1,7 @@
 #include "predict/key_order.hpp"
 
 #include <algorithm>
-#include <charconv>
+#include <cstdlib>
 
 #include "predict/keyed_locks.hpp"
 #include "sql/tokens.hpp"
@@ -9,26 +9,23 @@
 namespace unknot::tool {
 namespace {
 
-using Members = std::vector<const KeyedLock*>;
 /// Numbers go by size, and other values by their bytes, as most languages sort them.
-using SortKey = std::vector<std::pair<std::optional<std::int64_t>, std::string>>;
+using SortKey = std::vector<std::pair<long double, std::string>>;
 
 SortKey sort_key(const KeyedLock& lock, const Columns& columns) {
   if (columns.empty()) {
-    return {{static_cast<std::int64_t>(lock.from_lowest), ""}};
+    return {{static_cast<long double>(lock.from_lowest), ""}};
   }
   SortKey key;
   for (const std::string& column : columns) {
     const std::string& value = lock.values.columns.at(column);
-    const char* end = value.data() + value.size();
-    std::int64_t number = 0;
-    const bool is_number = std::from_chars(value.data(), end, number).ptr == end;
-    key.emplace_back(is_number ? std::optional{number} : std::nullopt, value);
+    const bool is_number = lock.values.numeric_columns.contains(column);
+    key.emplace_back(is_number ? std::strtold(value.c_str(), nullptr) : 0, value);
   }
   return key;
 }
 
-bool all_have(const Members& members, const Columns& columns) {
+bool all_have(const KeyRun& members, const Columns& columns) {
   return std::ranges::all_of(members, [&](const KeyedLock* one) {
     return std::ranges::all_of(
         columns, [&](const std::string& column) { return one->values.columns.contains(column); });
@@ -36,7 +33,7 @@ bool all_have(const Members& members, const Columns& columns) {
 }
 
 /// The wanted columns, or the nearest thing by which these can be sorted.
-Columns usable_columns(const Members& members, const Specimen& specimen, const Columns& wanted) {
+Columns usable_columns(const KeyRun& members, const Specimen& specimen, const Columns& wanted) {
   const std::string& table = specimen.at(members.front()->place).table;
   const bool has_server_order = std::ranges::all_of(members, [&](const KeyedLock* one) {
     return one->kind == KeyedLock::Kind::row && specimen.at(one->place).table == table;
@@ -68,7 +65,7 @@ Columns order_by_columns(std::string_view sql, const RowValues& row) {
 /// What the transactions that lock several keys of one family show about its order.
 class Evidence {
  public:
-  void add(const Members& run, const Specimen& specimen) {
+  void add(const KeyRun& run, const Specimen& specimen) {
     runs_.emplace_back(run, &specimen);
     const KeyedLock& first = *run.front();
     const Columns sorted_by = order_by_columns(specimen.sql_at(first.place.step), first.values);
@@ -105,7 +102,7 @@ class Evidence {
     });
   }
 
-  std::vector<std::pair<Members, const Specimen*>> runs_;
+  std::vector<std::pair<KeyRun, const Specimen*>> runs_;
   std::vector<Columns> candidates_;
   bool may_use_primary_key_ = false;
 };
@@ -131,7 +128,7 @@ KeyOrders::KeyOrders(const std::vector<const Specimen*>& surveyed) {
 
 void KeyOrders::rank(Specimen& specimen) const {
   const std::vector<KeyedLock> unranked = keyed_locks_of(specimen);
-  std::map<std::string, Members> families;
+  std::map<std::string, KeyRun> families;
   for (const KeyedLock& one : unranked) {
     families[one.family].push_back(&one);
   }
@@ -146,10 +143,14 @@ void KeyOrders::rank(Specimen& specimen) const {
     }
     std::size_t below = 0;
     for (const auto& [key, id] : sorted) {
-      const std::size_t above = sorted.size() - 1 - below;
-      ranks[id] =
-          specimen.variation.reversed == family ? std::pair{above, below} : std::pair{below, above};
+      ranks[id] = {below, sorted.size() - 1 - below};
       ++below;
+    }
+  }
+  if (specimen.variation.reversed) {
+    const KeyRun run = runs_in(unranked)[*specimen.variation.reversed];
+    for (std::size_t turn = 0; turn < run.size() / 2; ++turn) {
+      std::swap(ranks.at(run[turn]->id), ranks.at(run[run.size() - 1 - turn]->id));
     }
   }
   specimen.keyed = unranked;

@@ -132,6 +132,9 @@ class KeyReader {
                         fmt::join(arguments, ","));
         advisory.values.columns["source"] = "row";
         advisory.values.columns["key"] = key;
+        if (row.numeric_columns.contains(row.key_columns.back())) {
+          advisory.values.numeric_columns.insert("key");
+        }
         return;
       }
     }
@@ -159,8 +162,7 @@ Runs runs_in(const std::vector<KeyedLock>& locks) {
   return runs;
 }
 
-std::vector<Columns> keys_naming(const std::vector<const KeyedLock*>& run,
-                                 const Specimen& specimen) {
+std::vector<Columns> keys_naming(const KeyRun& run, const Specimen& specimen) {
   std::vector<Columns> keys = specimen.schema->at(run.front()->table).unique;
   std::map<std::size_t, std::vector<std::string>> constants;  // by step
   for (const KeyedLock* one : run) {
@@ -178,17 +180,23 @@ std::vector<Columns> keys_naming(const std::vector<const KeyedLock*>& run,
 RowValues values_in_label(const std::string& label) {
   RowValues values;
   std::string name;
-  bool is_after_equals = false;
+  std::optional<std::string> sign;  // set between an equals sign and its value
   for (const SqlToken& token : scan_sql(label).tokens) {
-    const bool is_constant =
-        token.kind == SqlToken::Kind::number || token.kind == SqlToken::Kind::string;
-    if (is_constant && is_after_equals) {
+    const bool is_number = token.kind == SqlToken::Kind::number;
+    if (sign && (is_number || token.kind == SqlToken::Kind::string)) {
       values.key_columns.push_back(name);
-      values.columns[name] = value_of_constant(token);
+      values.columns[name] = *sign + value_of_constant(token);
+      if (is_number) {
+        values.numeric_columns.insert(name);
+      }
     } else if (token.kind == SqlToken::Kind::word) {
       name = token.word();
     }
-    is_after_equals = token.text.starts_with('=') || (is_after_equals && token.text == "-");
+    if (token.text == "=" || (sign && token.text == "-")) {
+      sign = token.text == "-" ? "-" : "";
+    } else {
+      sign.reset();
+    }
   }
   return values;
 }

@@ -18,20 +18,26 @@ bool is_named_after(const std::string& column, const std::string& table) {
          lower_case(table).find(stem.substr(0, stem.size() - 1)) != std::string::npos;
 }
 
-/// The columns of `row` that hold a key of `parent`.
-Columns columns_referring(const KeyedLock& row, const std::string& parent,
-                          const SchemaKeys& schema) {
+Columns declared_references(const KeyedLock& row, const std::string& parent,
+                            const SchemaKeys& schema) {
   Columns columns;
   const auto [first, last] = schema.at(row.table).references.equal_range(parent);
   std::transform(first, last, std::back_inserter(columns),
                  [](const auto& reference) { return reference.second; });
-  for (const auto& entry : row.values.columns) {
-    const std::string& column = entry.first;
-    const bool is_parents_key =
-        column != "id" && std::ranges::any_of(schema.at(parent).unique, [&](const Columns& key) {
-          return std::ranges::count(key, column) > 0;
-        });
-    if (is_parents_key || is_named_after(column, parent)) {
+  return columns;
+}
+
+bool is_in_a_key(const std::string& column, const TableKeys& table) {
+  return std::ranges::any_of(
+      table.unique, [&](const Columns& key) { return std::ranges::count(key, column) > 0; });
+}
+
+Columns likely_references(const KeyedLock& row, const std::string& parent,
+                          const SchemaKeys& schema) {
+  Columns columns;
+  for (const auto& [column, value] : row.values.columns) {
+    if (is_named_after(column, parent) ||
+        (column != "id" && is_in_a_key(column, schema.at(parent)))) {
       columns.push_back(column);
     }
   }
@@ -39,28 +45,28 @@ Columns columns_referring(const KeyedLock& row, const std::string& parent,
 }
 
 /// An upserted key shows none of its row's other columns, so it gets the benefit of the doubt.
-bool refers_to(const KeyedLock& row, const Columns& columns, const KeyedLock& guard) {
+bool refers_to(const KeyedLock& row, const Columns& columns, const KeyedLock& guard,
+               const TableKeys& guard_keys) {
   return std::ranges::any_of(columns, [&](const std::string& column) {
     const auto value = row.values.columns.find(column);
-    if (value == row.values.columns.end()) {
-      return true;
-    }
-    return std::ranges::any_of(guard.values.columns, [&](const auto& own) {
-      const bool is_key =
-          own.first == column || std::ranges::count(guard.values.key_columns, own.first) > 0;
-      return is_key && own.second == value->second;
-    });
+    return value == row.values.columns.end() ||
+           std::ranges::any_of(guard.values.columns, [&](const auto& own) {
+             return own.second == value->second && is_in_a_key(own.first, guard_keys);
+           });
   });
 }
 
-bool is_owned(const std::vector<const KeyedLock*>& rows, const KeyedLock& guard,
-              const SchemaKeys& schema) {
-  const Columns columns = columns_referring(*rows.front(), guard.table, schema);
-  if (!columns.empty()) {
-    return std::ranges::all_of(
-        rows, [&](const KeyedLock* row) { return refers_to(*row, columns, guard); });
+bool is_owned(const KeyRun& rows, const KeyedLock& guard, const SchemaKeys& schema) {
+  Columns columns = declared_references(*rows.front(), guard.table, schema);
+  if (columns.empty()) {
+    if (ancestors_of(rows.front()->table, schema).contains(guard.table)) {
+      return true;
+    }
+    columns = likely_references(*rows.front(), guard.table, schema);
   }
-  return ancestors_of(rows.front()->table, schema).contains(guard.table);
+  return std::ranges::all_of(rows, [&](const KeyedLock* row) {
+    return refers_to(*row, columns, guard, schema.at(guard.table));
+  });
 }
 
 }  // namespace

@@ -25,7 +25,7 @@ struct Candidate {
 struct Group {
   std::list<Candidate> open{};
   std::optional<Candidate> unreplayed{};
-  std::optional<RecordFinding> confirmed{};
+  std::optional<RecordFinding> replayed{};
   std::vector<std::string> signatures{};
 };
 
@@ -161,7 +161,7 @@ class Predictor {
   void confirm(Group& group, Trial trial, CheckOutcome outcome) {
     const Cycle cycle = group.open.front().cycle;
     RecordFinding finding = describe(cycle, recording_, inliner_);
-    finding.confidence = Confidence::confirmed;
+    finding.confidence = cycle.is_doubtful() ? Confidence::possible : Confidence::confirmed;
     finding.deadlock = std::move(*outcome.result.deadlock);
     finding.basis =
         trial.transplants
@@ -173,20 +173,22 @@ class Predictor {
       finding.basis += " The copy was given the others' rows, and lost its CHECK constraints.";
     }
     finding.basis += remarks_on(cycle);
-    if (outcome.reproduction) {
-      prediction_.reproductions[finding.id] = std::move(*outcome.reproduction);
-    } else {
-      finding.basis += " It cannot be saved: " + outcome.result.gaps.at(0);
+    if (finding.confidence == Confidence::confirmed) {
+      confirmed_ids_.insert(finding.id);
+      if (outcome.reproduction) {
+        prediction_.reproductions[finding.id] = std::move(*outcome.reproduction);
+      } else {
+        finding.basis += " It cannot be saved: " + outcome.result.gaps.at(0);
+      }
     }
-    confirmed_ids_.insert(finding.id);
-    group = {.confirmed = std::move(finding), .signatures = signatures_of(cycle)};
+    group = {.replayed = std::move(finding), .signatures = signatures_of(cycle)};
   }
 
   void collect_findings() {
     std::vector<std::pair<RecordFinding, std::vector<std::string>>> all;
     for (auto& [shapes, group] : groups_) {
-      if (group.confirmed) {
-        all.emplace_back(std::move(*group.confirmed), group.signatures);
+      if (group.replayed) {
+        all.emplace_back(std::move(*group.replayed), group.signatures);
       } else if (group.unreplayed) {
         const Cycle& cycle = group.unreplayed->cycle;
         RecordFinding finding = describe(cycle, recording_, inliner_);

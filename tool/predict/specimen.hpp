@@ -21,6 +21,7 @@ struct LockPlace {
 struct RowValues {
   std::map<std::string, std::string> columns{};
   Columns key_columns{};
+  std::set<std::string> numeric_columns{};
   std::string whole{};  ///< as a literal of the table's type; empty if it is long
 };
 
@@ -53,6 +54,8 @@ struct Variation {
   Tables own_tables{};
   /// It takes this family's keys, which the code does not sort, in reverse.
   std::optional<std::string> reversed{};
+  /// The code may sort those after all, but for one that always comes first or last.
+  bool is_doubtful = false;
 };
 
 struct Specimen {

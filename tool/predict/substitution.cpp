@@ -1,7 +1,6 @@
 #include "predict/substitution.hpp"
 
 #include <algorithm>
-#include <sstream>
 
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
@@ -64,26 +63,29 @@ struct Surroundings {
 
 /// 0 if the constant is unlikely to be this one.
 int likelihood(const Substitution& change, const Surroundings& around) {
-  if (change.table.empty()) {
-    return change.step == around.step ? 3 : 0;
-  }
+  constexpr int faint = 1;
+  constexpr int like_a_reference = 5;
+  constexpr int same_column = 8;
   const int locked_here = change.step == around.step ? 2 : 0;
+  if (change.table.empty()) {
+    return locked_here > 0 ? faint + locked_here : 0;
+  }
   if (around.column == change.column && around.words.mentions(change.table)) {
-    return 8 + locked_here;
+    return same_column + locked_here;
+  }
+  if (around.words.has("set_config") || around.words.starts({"set"})) {
+    return faint;  // the tenant, for row-level security
   }
   const std::string column = lower_case(around.column);
   const std::string stem = lower_case(change.table.substr(change.table.rfind('.') + 1, 4));
-  if (around.words.has("set_config") || around.words.starts({"set"})) {
-    return 1;  // the tenant, for row-level security
-  }
   if (!change.is_key || column == "limit" || column == "offset") {
     return 0;
   }
   if (column.find(stem) != std::string::npos) {
-    return 5 + locked_here;
+    return like_a_reference + locked_here;
   }
   if (column.empty() || column.ends_with("id")) {
-    return 1 + locked_here;
+    return faint + locked_here;
   }
   return around.words.mentions(change.table) ? 0 : locked_here;
 }
@@ -138,8 +140,7 @@ std::string substituted(const std::string& value, const Surroundings& around,
     return value;
   }
   std::vector<std::string> elements;
-  std::istringstream array{value.substr(1, value.size() - 2)};
-  for (std::string element; std::getline(array, element, ',');) {
+  for (const std::string& element : array_elements(value)) {
     const bool is_quoted = element.size() > 1 && element.starts_with('"') && element.ends_with('"');
     elements.push_back(
         is_quoted ? '"' + substituted(element.substr(1, element.size() - 2), around, changes) + '"'

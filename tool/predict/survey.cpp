@@ -13,6 +13,8 @@
 namespace unknot::tool {
 namespace {
 
+constexpr std::size_t most_statements_surveyed = 2'000;
+
 bool counts_no_rows(std::string_view tag) {
   return tag.ends_with(" 0");
 }
@@ -49,6 +51,8 @@ void name_rows_of(Connection& control, const Relations& relations, const Relatio
       "SELECT ctid, coalesce({}, format('ctid = %L', ctid)), "
       "ARRAY(SELECT key FROM jsonb_each_text(to_jsonb(unknot_row))), "
       "ARRAY(SELECT coalesce(left(value, 1000), '') FROM jsonb_each_text(to_jsonb(unknot_row))), "
+      "ARRAY(SELECT key FROM jsonb_each(to_jsonb(unknot_row)) WHERE jsonb_typeof(value) = "
+      "'number'), "
       "CASE WHEN length(unknot_row::text) < 10000 THEN unknot_row::text ELSE '' END "
       "FROM ONLY {} AS unknot_row WHERE ctid = ANY ($1::tid[]) ORDER BY {}",
       indexes.empty() ? "NULL" : indexes.front().label_sql, table.sql, fmt::join(key, ", "));
@@ -59,11 +63,11 @@ void name_rows_of(Connection& control, const Relations& relations, const Relatio
   }
   std::map<std::string, std::pair<std::string, std::size_t>> names;
   for (const Row row : control.exec(sql, addresses)) {
-    const auto [address, label, columns, values, whole] =
-        row.as<std::string, std::string, std::vector<std::string>, std::vector<std::string>,
-               std::string>();
+    const auto [address, label, columns, values, numeric, whole] =
+        row.as<std::string, std::string, Columns, std::vector<std::string>, Columns, std::string>();
     names.try_emplace(address, label, names.size());
     RowValues& kept = specimen.rows[{table.name, label}];
+    kept.numeric_columns = {numeric.begin(), numeric.end()};
     kept.whole = whole;
     for (std::size_t index = 0; index < columns.size(); ++index) {
       kept.columns[columns[index]] = values.at(index);
@@ -125,6 +129,9 @@ void find_causes(Connection& control, const Relations& relations, Specimen& spec
 
 Specimen survey(Rewind& rewind, const Sample& sample, const StartingState& state,
                 std::vector<std::string> sql) {
+  if (sql.size() > most_statements_surveyed) {
+    throw Unreplayable{"it has more than 2,000 statements"};
+  }
   Specimen specimen{.sample = &sample,
                     .state = state,
                     .is_surveyed = true,

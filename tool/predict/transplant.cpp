@@ -46,7 +46,7 @@ void add_own_key(const Lock& lock, std::size_t step, std::optional<int> fresh_fo
 void add_move(const KeyedLock& own, const KeyedLock& target, std::vector<Substitution>& changes) {
   for (const auto& [column, value] : own.values.columns) {
     if (const auto other = target.values.columns.find(column);
-        other != target.values.columns.end()) {
+        other != target.values.columns.end() && !other->second.empty()) {
       const bool is_key = std::ranges::count(own.values.key_columns, column) > 0;
       changes.push_back({own.table, column, value, other->second, is_key, own.place.step});
     }

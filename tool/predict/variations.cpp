@@ -8,8 +8,6 @@
 namespace unknot::tool {
 namespace {
 
-using KeyRun = std::vector<const KeyedLock*>;
-
 constexpr int most_guards_set_apart = 3;
 
 std::vector<std::size_t> ranks_in(const KeyRun& run) {
@@ -31,13 +29,43 @@ std::string name_in_statement(const KeyedLock& row, const Specimen& specimen) {
   return name;
 }
 
+struct SeenRun {
+  std::vector<std::size_t> ranks;
+  std::string first_key;
+  std::string last_key;
+};
+
+/// How the runs of one loop can be read as sorted, such as two accounts and then the one for fees.
+enum class Excuse { none, odd_one_out, by_design };
+
+Excuse excuse_for(const std::vector<SeenRun>& runs) {
+  const auto all_share = [&](auto member) {
+    return runs.size() > 1 && std::ranges::all_of(runs, [&](const SeenRun& run) {
+             return run.*member == runs.front().*member;
+           });
+  };
+  const auto all_ascend_without = [&](std::ptrdiff_t leading, std::ptrdiff_t trailing) {
+    return std::ranges::all_of(runs, [&](const SeenRun& run) {
+      return std::is_sorted(run.ranks.begin() + leading, run.ranks.end() - trailing);
+    });
+  };
+  const bool first_is_odd = all_ascend_without(1, 0);
+  const bool last_is_odd = all_ascend_without(0, 1);
+  if (all_share(&SeenRun::ranks) || (first_is_odd && all_share(&SeenRun::first_key)) ||
+      (last_is_odd && all_share(&SeenRun::last_key))) {
+    return Excuse::by_design;
+  }
+  return first_is_odd || last_is_odd ? Excuse::odd_one_out : Excuse::none;
+}
+
 class Varier {
  public:
   Varier(const std::vector<const Specimen*>& surveyed, const KeyOrders& orders) : orders_(orders) {
     for (const Specimen* specimen : surveyed) {
       const Specimen sharing = varied(*specimen, {.shares_keys = true});
       for (const auto& [family, run] : runs_in(sharing.keyed)) {
-        orders_seen_[{specimen->sample->shape, family}].push_back(ranks_in(run));
+        orders_seen_[{specimen->sample->shape, family}].push_back(
+            {ranks_in(run), run.front()->id, run.back()->id});
         if (const std::string name = name_in_statement(*run.front(), sharing);
             run.size() == 1 && !name.empty()) {
           lone_rows_[family].insert(name);
@@ -54,9 +82,13 @@ class Varier {
       }
       const Runs runs = runs_in(current.keyed);
       for (const auto& [family, run] : runs) {
-        if (is_unsorted(run, current)) {
+        const Excuse excuse = is_unsorted_loop(run, current)
+                                  ? excuse_for(orders_seen_.at({original.sample->shape, family}))
+                                  : Excuse::by_design;
+        if (excuse != Excuse::by_design) {
           Variation reversal = current.variation;
           reversal.reversed = family;
+          reversal.is_doubtful = excuse == Excuse::odd_one_out;
           all.push_back(varied(original, reversal));
         }
       }
@@ -77,22 +109,18 @@ class Varier {
     return specimen;
   }
 
-  /// A loop over keys that the application chose, which go neither up nor down. The same pattern
-  /// every time is a design, such as two sorted accounts and then the one for fees.
-  [[nodiscard]] bool is_unsorted(const KeyRun& run, const Specimen& specimen) const {
+  /// Over keys that the application chose, which go neither up nor down.
+  static bool is_unsorted_loop(const KeyRun& run, const Specimen& specimen) {
     const std::vector<std::size_t> ranks = ranks_in(run);
     if (std::ranges::is_sorted(ranks) || std::ranges::is_sorted(ranks, std::greater{}) ||
         keys_naming(run, specimen).empty()) {
       return false;
     }
     const Statements& statements = specimen.sample->script.statements;
-    const bool is_one_loop = std::ranges::all_of(run, [&](const KeyedLock* one) {
+    return std::ranges::all_of(run, [&](const KeyedLock* one) {
       return statements.at(one->place.step)->shape->text ==
              statements.at(run.front()->place.step)->shape->text;
     });
-    const auto& seen = orders_seen_.at({specimen.sample->shape, run.front()->family});
-    return is_one_loop &&
-           (seen.size() == 1 || std::cmp_less(std::ranges::count(seen, ranks), seen.size()));
   }
 
   /// The first row that it locks, if it does so only to write it, and other runs have other rows.
@@ -112,7 +140,7 @@ class Varier {
 
   const KeyOrders& orders_;
   /// By shape and family.
-  std::map<std::pair<std::size_t, std::string>, std::vector<std::vector<std::size_t>>> orders_seen_;
+  std::map<std::pair<std::size_t, std::string>, std::vector<SeenRun>> orders_seen_;
   std::map<std::string, std::set<std::string>> lone_rows_;  // by family
 };
 

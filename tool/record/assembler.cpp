@@ -226,11 +226,13 @@ void Assembler::place_locks(const Observation& seen, ClientState& client,
       step.tables.insert(table);
     }
   };
+  std::pair<const KnownTable*, TableLock> previous;  // a table's indexes tend to follow it
   for (const auto& [oid, mode] : seen.relation_locks) {
     const KnownTable* table = catalog_.by_oid(seen.client->database, oid);
+    const bool is_repeat = std::exchange(previous, {table, mode}) == std::pair{table, mode};
     if (table == nullptr) {
       client.made.insert(oid);
-    } else if (!table->name.empty() && !client.made.contains(oid)) {
+    } else if (!is_repeat && !table->name.empty() && !client.made.contains(oid)) {
       note({.table = table->name, .mode = static_cast<int>(mode)}, table);
     }
   }

@@ -17,6 +17,9 @@ namespace unknot::tool {
 namespace {
 
 constexpr std::chrono::milliseconds between_wal_reads{100};
+// A busy application's traffic is cheaper to assemble in larger batches.
+constexpr std::chrono::milliseconds between_busy_wal_reads{600};
+constexpr std::size_t observations_when_busy = 100;
 
 // The outer join gives the position even to a backend that holds nothing.
 constexpr std::string_view backend_locks_sql = R"(
@@ -227,6 +230,9 @@ void Recorder::assemble_until_stopped(const std::stop_token& stop) {
   while (!stop.stop_requested()) {
     std::unique_lock lock{mutex_};
     wake_.wait_for(lock, stop, between_wal_reads, [] { return false; });
+    if (queue_.size() >= observations_when_busy) {
+      wake_.wait_for(lock, stop, between_busy_wal_reads - between_wal_reads, [] { return false; });
+    }
     if (!queue_.empty() || !busy_since_.empty()) {
       lock.unlock();
       assemble();

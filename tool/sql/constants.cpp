@@ -1,7 +1,5 @@
 #include "sql/constants.hpp"
 
-#include <sstream>
-
 namespace unknot::tool {
 
 std::string value_of_constant(const SqlToken& token) {
@@ -15,6 +13,23 @@ std::string value_of_constant(const SqlToken& token) {
   return value;
 }
 
+std::vector<std::string> array_elements(std::string_view value) {
+  if (!value.starts_with('{') || !value.ends_with('}')) {
+    return {};
+  }
+  std::vector<std::string> elements(1);
+  bool is_quoted = false;
+  for (const char byte : value.substr(1, value.size() - 2)) {
+    is_quoted = is_quoted != (byte == '"' && !elements.back().ends_with('\\'));
+    if (byte == ',' && !is_quoted) {
+      elements.emplace_back();
+    } else {
+      elements.back() += byte;
+    }
+  }
+  return elements;
+}
+
 std::vector<std::string> constants_in(std::string_view sql) {
   std::vector<std::string> constants;
   for (const SqlToken& token : scan_sql(sql).tokens) {
@@ -22,12 +37,11 @@ std::vector<std::string> constants_in(std::string_view sql) {
       continue;
     }
     const std::string value = value_of_constant(token);
-    if (!value.starts_with('{') || !value.ends_with('}')) {
+    const std::vector<std::string> elements = array_elements(value);
+    if (elements.empty()) {
       constants.push_back(value);
-      continue;
     }
-    std::istringstream array{value.substr(1, value.size() - 2)};
-    for (std::string element; std::getline(array, element, ',');) {
+    for (std::string element : elements) {
       std::erase(element, '"');
       constants.push_back(element);
     }

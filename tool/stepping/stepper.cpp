@@ -6,7 +6,9 @@
 #include <libpq-fe.h>
 #include <poll.h>
 
+#include "access.hpp"
 #include "pg/server_error.hpp"
+#include "pg/session.hpp"
 
 namespace unknot::tool {
 namespace {
@@ -130,10 +132,16 @@ std::optional<Error::Fields> first_error(const std::vector<SteppedSession::Reply
   return std::nullopt;
 }
 
-Stepper::Stepper(const std::string& conninfo, std::size_t sessions) : control_(conninfo) {
+Stepper::Stepper(const std::string& conninfo, std::size_t sessions)
+    : control_session_(std::make_shared<pg::Session>(conninfo, std::source_location::current())),
+      control_(detail::Access::connection({control_session_.get(), [](pg::Session*) {}})) {
   while (sessions_.size() < sessions) {
     sessions_.push_back(std::make_unique<SteppedSession>(conninfo));
   }
+}
+
+std::vector<Result> Stepper::ask(const Batch& questions) {
+  return control_session_->run(detail::Access::statements(questions), {.prepare = true});
 }
 
 std::vector<int> Stepper::pids() const {
@@ -147,7 +155,8 @@ std::vector<int> Stepper::pids() const {
 
 Stepper::WaitGraph Stepper::wait_graph() {
   WaitGraph graph(size());
-  for (const Row row : control_.exec(wait_graph_sql, pids())) {
+  const Result waits = ask(Batch{}.add(wait_graph_sql, pids())).front();
+  for (const Row row : waits) {
     graph.at(row.get<std::size_t>(0)).push_back(row.get<std::size_t>(1));
   }
   return graph;

@@ -73,6 +73,8 @@ class Stepper {
   SteppedSession& session(std::size_t index) { return *sessions_.at(index); }
   /// A connection that takes no part.
   Connection& control() { return control_; }
+  /// On that connection, for what is asked after every step: it is planned only once.
+  std::vector<Result> ask(const Batch& questions);
 
   WaitGraph wait_graph();
   /// How many sessions the server is working for, the blocked ones included.
@@ -85,6 +87,7 @@ class Stepper {
  private:
   [[nodiscard]] std::vector<int> pids() const;
 
+  std::shared_ptr<pg::Session> control_session_;
   Connection control_;
   std::vector<std::unique_ptr<SteppedSession>> sessions_;
 };

@@ -1,0 +1,16 @@
+// What a search of these transactions cannot see, so that it never ends in `none`.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "check/run.hpp"
+#include "check/workspace.hpp"
+
+namespace unknot::tool {
+
+/// A sentence on each. `alone` has each session's footprints from running by itself.
+std::vector<std::string> blind_spots(Workspace& workspace, const Sessions& sessions,
+                                     const std::vector<std::vector<Footprint>>& alone);
+
+}  // namespace unknot::tool
