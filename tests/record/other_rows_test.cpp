@@ -53,6 +53,11 @@ TEST_F(OtherRows, MayBeSortedByAnyKeyThatTheStatementsUse) {
             none);
 }
 
+TEST_F(OtherRows, AnOrderByOverOneRowSortsNothing) {
+  const std::string lock = "SELECT FROM products WHERE id = {} ORDER BY sku LIMIT 1 FOR UPDATE;";
+  EXPECT_EQ(findings_in(loops(lock, {{2, 1}, {3, 4}})), confirmed);
+}
+
 TEST_F(OtherRows, AreRankedAcrossPartitions) {
   admin.exec_script(R"(
     CREATE TABLE wallets (id int PRIMARY KEY, uses int) PARTITION BY LIST (id);

@@ -1,4 +1,4 @@
-// What a search of these transactions cannot see, so that it never ends in `none`.
+// What a search of these transactions cannot see. Any of it makes the verdict `incomplete`.
 #pragma once
 
 #include <string>

@@ -114,15 +114,15 @@ class Explainer {
     std::vector<Lock> locks;
     const std::vector<Lock>& alone = finding_.alone.at(session).at(action).locks;
     for (const Lock& lock : run_.footprints.at(session).at(action).locks) {
-      // An unread key stands for one in each of the table's unique indexes.
-      const bool is_unread_key = lock.kind == Lock::Kind::unique_key && lock.id.empty();
       const std::size_t before = locks.size();
       for (const Lock& other : alone) {
-        const bool is_twin = is_unread_key ? other.kind == lock.kind && other.table == lock.table &&
-                                                 other.ordinal == lock.ordinal
-                                           : lock.mode_is_ceiling && locks.size() == before &&
-                                                 other.identity() == lock.identity();
-        if (is_twin) {
+        // An unread key stands for one in each of the table's unique indexes.
+        const bool is_its_key = lock.kind == Lock::Kind::unique_key && lock.id.empty() &&
+                                other.kind == lock.kind && other.table == lock.table &&
+                                other.ordinal == lock.ordinal;
+        const bool has_its_mode =
+            lock.mode_is_ceiling && locks.size() == before && other.identity() == lock.identity();
+        if (is_its_key || has_its_mode) {
           locks.emplace_back(other).position = lock.position;
         }
       }

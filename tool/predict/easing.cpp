@@ -46,7 +46,7 @@ std::string easing_sql(const Cycle& cycle, std::size_t host, Connection& connect
     }
   }
   // A replica checks no foreign key and fires no trigger.
-  const std::string checks = connection.exec(drop_checks_sql, written).value<std::string>();
+  const auto checks = connection.exec(drop_checks_sql, written).value<std::string>();
   return inserts.empty() ? checks
                          : checks + "SET LOCAL session_replication_role = replica;" + inserts;
 }

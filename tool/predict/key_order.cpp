@@ -68,7 +68,11 @@ class Evidence {
   void add(const KeyRun& run, const Specimen& specimen) {
     runs_.emplace_back(run, &specimen);
     const KeyedLock& first = *run.front();
-    const Columns sorted_by = order_by_columns(specimen.sql_at(first.place.step), first.values);
+    // An ORM adds ORDER BY even to a statement that finds one row.
+    const Columns sorted_by =
+        run[1]->place.step == first.place.step
+            ? order_by_columns(specimen.sql_at(first.place.step), first.values)
+            : Columns{};
     const std::vector<Columns> named =
         sorted_by.empty() ? keys_naming(run, specimen) : std::vector<Columns>{sorted_by};
     for (const Columns& key : named) {

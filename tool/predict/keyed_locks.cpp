@@ -74,7 +74,9 @@ class KeyReader {
       keyed_.push_back(std::move(keyed));
     } else if (lock.kind == Lock::Kind::advisory) {
       keyed.kind = KeyedKind::advisory;
-      keyed.values = {{{"source", "code"}, {"key", lock.id}}, {"source", "key"}};
+      keyed.values = {.columns = {{"source", "code"}, {"key", constants_in(lock.id).back()}},
+                      .key_columns = {"source", "key"},
+                      .numeric_columns = {"key"}};
       add_columns(lock.id, "part", keyed.values);
       keyed_.push_back(std::move(keyed));
     } else if (specimen_.variation.shares_keys) {
@@ -132,8 +134,8 @@ class KeyReader {
                         fmt::join(arguments, ","));
         advisory.values.columns["source"] = "row";
         advisory.values.columns["key"] = key;
-        if (row.numeric_columns.contains(row.key_columns.back())) {
-          advisory.values.numeric_columns.insert("key");
+        if (!row.numeric_columns.contains(row.key_columns.back())) {
+          advisory.values.numeric_columns.clear();
         }
         return;
       }
