@@ -90,7 +90,7 @@ class Explainer {
     const std::size_t waiter = run_.cycle[waiter_place];
     const std::size_t holder = run_.cycle[holder_place];
     const std::vector<Taken> held = held_by(holder);
-    const Lock wanted = stalled_key(waiter, holder).value_or(wanted_by(waiter, held));
+    const Lock wanted = wanted_by(waiter, holder, held);
     case_.cycle[waiter_place].waits_for = to_use(waiter, {wanted, last_[waiter]});
 
     auto culprit = std::ranges::find_if(
@@ -160,13 +160,9 @@ class Explainer {
   }
 
   /// An INSERT stores its row before it waits for a key, so the WAL shows that key as taken.
-  [[nodiscard]] std::optional<Lock> stalled_key(std::size_t waiter, std::size_t holder) const {
-    const ProcessLocks& process = processes_.at(waiter);
-    if (process.awaited || process.queued_row) {
-      return std::nullopt;
-    }
-    const std::vector<Taken> own = held_by(waiter);
-    const std::vector<Taken> rivals = held_by(holder);
+  [[nodiscard]] std::optional<Lock> stalled_key(std::size_t waiter, const std::vector<Taken>& own,
+                                                std::size_t holder,
+                                                const std::vector<Taken>& rivals) const {
     const auto last_write = [&](const std::vector<Taken>& held, std::size_t session) {
       std::int64_t position = 0;
       for (const auto& [lock, action] : held) {
@@ -192,10 +188,15 @@ class Explainer {
     return std::nullopt;
   }
 
-  [[nodiscard]] Lock wanted_by(std::size_t session, const std::vector<Taken>& rivals) const {
+  [[nodiscard]] Lock wanted_by(std::size_t session, std::size_t holder,
+                               const std::vector<Taken>& rivals) const {
     const ProcessLocks& process = processes_.at(session);
     if (process.awaited || process.queued_row) {
       return process.awaited ? *process.awaited : *process.queued_row;
+    }
+    const std::vector<Taken> held = held_by(session);
+    if (const auto key = stalled_key(session, held, holder, rivals)) {
+      return *key;
     }
     // pg_locks names no row for an insert, nor for a session that already shares the row, and
     // nothing at all for a request that was refused at once.
@@ -205,7 +206,6 @@ class Explainer {
              std::ranges::any_of(
                  rivals, [&](const Taken& taken) { return taken.lock.conflicts_with(lock); });
     };
-    const std::vector<Taken> held = held_by(session);
     const auto is_wanted = [&](const Lock& lock) {
       return is_contested(lock) && std::ranges::none_of(held, [&](const Taken& taken) {
                return taken.lock.identity() == lock.identity() && taken.lock.mode == lock.mode;

@@ -30,12 +30,7 @@ std::string gate_sql(Workspace& workspace, const Lock& lock) {
                        describe_row(control, workspace.relations(), table, lock.id),
                        rival.mode_name());
   }
-  const auto literal =
-      control.exec("SELECT quote_literal($1::text)", lock.row).value<std::string>();
-  return fmt::format(
-      "INSERT INTO {0} ({1}) OVERRIDING SYSTEM VALUE SELECT {1} FROM (SELECT ({2}::{0}).*) AS "
-      "same_key",
-      table.sql, insertable_columns(control, table), literal);
+  return insert_row_sql(control, table, lock.row);
 }
 
 }  // namespace

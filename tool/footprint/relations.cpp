@@ -4,6 +4,8 @@
 
 #include <fmt/format.h>
 
+#include "sql/literal.hpp"
+
 namespace unknot::tool {
 namespace {
 
@@ -146,6 +148,13 @@ std::string insertable_columns(Connection& connection, const Relation& table) {
     SELECT coalesce(string_agg(quote_ident(attname), ', ' ORDER BY attnum), '') FROM pg_attribute
     WHERE attrelid = $1::oid AND attnum > 0 AND NOT attisdropped AND attgenerated = '')";
   return connection.exec(sql, table.oid).value<std::string>();
+}
+
+std::string insert_row_sql(Connection& connection, const Relation& table, const std::string& row) {
+  return fmt::format(
+      "INSERT INTO {0} ({1}) OVERRIDING SYSTEM VALUE SELECT {1} FROM (SELECT ({2}::{0}).*) AS "
+      "same_key",
+      table.sql, insertable_columns(connection, table), sql_literal(row));
 }
 
 std::string describe_row(Connection& connection, const Relations& relations, const Relation& table,

@@ -74,6 +74,9 @@ class Relations {
 /// The columns that INSERT can set, quoted and separated by commas.
 std::string insertable_columns(Connection& connection, const Relation& table);
 
+/// An INSERT of one row, given as the text of the table's row type.
+std::string insert_row_sql(Connection& connection, const Relation& table, const std::string& row);
+
 /// A condition that picks the row at this address, by its key where it has one.
 std::string describe_row(Connection& connection, const Relations& relations, const Relation& table,
                          const std::string& address);

@@ -2,23 +2,12 @@
 
 #include <algorithm>
 
-#include <fmt/core.h>
-
-#include "sql/literal.hpp"
-
 namespace unknot::tool {
 namespace {
 
 constexpr std::string_view drop_checks_sql = R"(
   SELECT coalesce(string_agg(format('ALTER TABLE %s DROP CONSTRAINT %I;', conrelid::regclass, conname), ''), '')
   FROM pg_constraint WHERE contype = 'c' AND coninhcount = 0 AND conrelid = ANY ($1::oid[]))";
-
-std::string insert_sql(Connection& connection, const Relation& table, const RowValues& row) {
-  return fmt::format(
-      "INSERT INTO {0} ({1}) OVERRIDING SYSTEM VALUE SELECT {1} FROM (SELECT ({2}::{0}).*) AS own "
-      "ON CONFLICT DO NOTHING;",
-      table.sql, insertable_columns(connection, table), sql_literal(row.whole));
-}
 
 }  // namespace
 
@@ -34,7 +23,7 @@ std::string easing_sql(const Cycle& cycle, std::size_t host, Connection& connect
       const std::string& root = guest.schema->at(name.first).root;
       if (table != nullptr && &guest != &hosting && !row.whole.empty() &&
           std::ranges::count(hosting.keyed, root, &KeyedLock::table) == 0) {
-        inserts += insert_sql(connection, *table, row);
+        inserts += insert_row_sql(connection, *table, row.whole) + " ON CONFLICT DO NOTHING;";
       }
     }
     for (const Footprint& step : guest.steps) {
