@@ -13,15 +13,23 @@ Connection::Connection(std::string_view conninfo, std::source_location where) {
 }
 
 std::vector<Result> Connection::exec(const Batch& batch) {
-  return session_->run(detail::Access::statements(batch), {});
+  const std::vector<detail::Statement>& statements = detail::Access::statements(batch);
+  std::vector<Result> results = session_->run(statements, {});
+  if (!statements.empty()) {
+    session_->require_replicated(statements.back().where);
+  }
+  return results;
 }
 
 void Connection::exec_script(Sql sql) {
   session_->run_script(sql);
+  session_->require_replicated(sql.where);
 }
 
 Result Connection::exec_bound(const detail::Statement& statement) {
-  return session_->run_one(statement);
+  Result result = session_->run_one(statement);
+  session_->require_replicated(statement.where);
+  return result;
 }
 
 }  // namespace unknot

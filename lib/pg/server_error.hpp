@@ -16,6 +16,12 @@ struct StalePreparation : Error {
   using Error::Error;
 };
 
+/// OutcomeUnknown where looking again cannot help: the primary shows a commit that its synchronous
+/// standby may lack.
+struct UnreplicatedCommit : OutcomeUnknown {
+  using OutcomeUnknown::OutcomeUnknown;
+};
+
 std::string last_message(const pg_conn* connection);
 
 Error::Fields error_fields(const pg_result* report, std::source_location where);

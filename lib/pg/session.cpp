@@ -51,6 +51,12 @@ void validate(const Statement& statement) {
   }
 }
 
+void add_commit(std::vector<Statement>& statements, std::source_location where) {
+  // The warning is the only sign that the wait for a standby was cancelled.
+  statements.push_back({.text = "SET LOCAL client_min_messages = warning", .where = where});
+  statements.push_back({.text = "COMMIT", .where = where});
+}
+
 std::string_view command_tag(const Result& result) {
   return PQcmdStatus(detail::Access::handle(result));
 }
@@ -130,6 +136,7 @@ void Session::run_script(Sql script) {
   if (PQsendQuery(connection_.get(), std::string{script.text}.c_str()) == 0) {
     close_as_lost(script.where);
   }
+  commit_unreplicated_ = false;
   ReplyWaiter waiter{connection_.get(), no_deadline, {}};
   Reply failure;
   while (const Reply reply = next_reply(waiter, script.where)) {
@@ -149,6 +156,15 @@ void Session::roll_back(Deadline deadline) noexcept {
     }
   } catch (const std::exception&) {
     connection_.reset();
+  }
+}
+
+void Session::require_replicated(std::source_location where) const {
+  if (commit_unreplicated_) {
+    throw UnreplicatedCommit{
+        {.message = "the primary committed, but the wait for its synchronous standby was cancelled",
+         .hint = "A failover could still lose this transaction. Check the standby.",
+         .where = where}};
   }
 }
 
@@ -237,19 +253,36 @@ std::vector<Result> Session::receive(std::span<Request> requests, ReplyWaiter& w
     results.push_back(detail::Access::result(reply_to(request), request.statement->where));
   }
 
-  // Without BEGIN the commit happens at the Sync, so a deferred check can still fail here.
   const Request& last = requests.back();
+  const bool committed = !failure && command_tag(results.back()) == "COMMIT";
+  // The tag decides. A cancel or a termination can still land after it, and undoes nothing.
+  try {
+    const Reply late_error = read_to_sync(waiter, last.statement->where);
+    if (late_error && !committed) {
+      note_failure(late_error, last);
+    }
+  } catch (const Error&) {
+    if (!committed) {
+      throw;
+    }
+  }
+  return results;
+}
+
+/// Returns the first error. Without BEGIN the commit happens here, so a deferred check can fail.
+Session::Reply Session::read_to_sync(ReplyWaiter& waiter, std::source_location where) {
+  Reply error;
   for (int nulls = 0; nulls < 2;) {
-    const Reply reply = next_reply(waiter, last.statement->where);
+    const Reply reply = next_reply(waiter, where);
     if (!reply) {
       ++nulls;
     } else if (PQresultStatus(reply.get()) == PGRES_PIPELINE_SYNC) {
-      return results;
-    } else {
-      note_failure(reply, last);
+      return error;
+    } else if (!error && PQresultStatus(reply.get()) == PGRES_FATAL_ERROR) {
+      error = reply;
     }
   }
-  close_as_lost(last.statement->where);
+  close_as_lost(where);
 }
 
 Session::Reply Session::next_reply(ReplyWaiter& waiter, std::source_location where) {

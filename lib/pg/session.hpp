@@ -31,6 +31,9 @@ struct Backend {
 /// Throws UsageError for what libpq would mangle or refuse.
 void validate(const detail::Statement& statement);
 
+/// Appends COMMIT, in such a way that Session::require_replicated() can tell how it went.
+void add_commit(std::vector<detail::Statement>& statements, std::source_location where);
+
 std::string_view command_tag(const Result& result);
 
 class Session final : public Channel {
@@ -59,8 +62,8 @@ class Session final : public Channel {
 
   /// Empty behind a pooler, where the server process changes from one transaction to the next.
   [[nodiscard]] const std::optional<Backend>& backend() const { return backend_; }
-  /// Whether the last request committed without its synchronous standby's confirmation.
-  [[nodiscard]] bool commit_unreplicated() const { return commit_unreplicated_; }
+  /// Throws UnreplicatedCommit if the last request committed without its standby's confirmation.
+  void require_replicated(std::source_location where) const;
   [[nodiscard]] int socket() const;
 
  private:
@@ -80,6 +83,7 @@ class Session final : public Channel {
   void send(const Request& request);
   std::vector<Result> receive(std::span<Request> requests, ReplyWaiter& waiter,
                               std::optional<Failure>& failure);
+  Reply read_to_sync(ReplyWaiter& waiter, std::source_location where);
   Reply next_reply(ReplyWaiter& waiter, std::source_location where);
   [[noreturn]] void throw_failure(const Failure& failure, std::span<const Request> requests);
   [[noreturn]] void close_as_lost(std::source_location where);

@@ -100,14 +100,13 @@ void Acquisition::take_locks() {
 
 std::int64_t Acquisition::draw_fencing_token() {
   try {
-    const auto results = run({{.text = "BEGIN ISOLATION LEVEL READ COMMITTED", .where = where_},
-                              {.text = std::string{durable_commit_sql}, .where = where_},
-                              {.text = std::string{next_token_sql}, .where = where_},
-                              {.text = "COMMIT", .where = where_}});
-    if (session_.commit_unreplicated()) {
-      throw OutcomeUnknown{
-          {.message = "the fencing token did not reach the synchronous standby", .where = where_}};
-    }
+    std::vector<Statement> statements{
+        {.text = "BEGIN ISOLATION LEVEL READ COMMITTED", .where = where_},
+        {.text = std::string{durable_commit_sql}, .where = where_},
+        {.text = std::string{next_token_sql}, .where = where_}};
+    pg::add_commit(statements, where_);
+    const auto results = run(statements);
+    session_.require_replicated(where_);
     return results[2].value<std::int64_t>();
   } catch (const Error& error) {
     explain_missing_schema(error);

@@ -107,7 +107,7 @@ class Runner {
     commit_sent_ = false;
     try {
       attempt(work);
-    } catch (const UnreplicatedCommit&) {
+    } catch (const pg::UnreplicatedCommit&) {
       throw;
     } catch (const OutcomeUnknown& doubt) {
       // One from the callable is about some other transaction.

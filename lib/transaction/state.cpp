@@ -186,7 +186,7 @@ std::vector<Result> TransactionState::send_with_commit(std::vector<Statement> st
   if (context_.fail_at) {
     fail_on_purpose(where);
   }
-  statements.push_back({.text = "COMMIT", .where = where});
+  pg::add_commit(statements, where);
   if (!owned_->check_alive()) {
     return run(std::move(statements));  // throws ConnectionLost, with nothing sent
   }
@@ -205,12 +205,7 @@ std::vector<Result> TransactionState::send_with_commit(std::vector<Statement> st
   if (pg::command_tag(results.back()) != "COMMIT") {
     throw Error{{.message = "the server rolled the transaction back", .where = where}};
   }
-  if (owned_->commit_unreplicated()) {
-    throw UnreplicatedCommit{
-        {.message = "the primary committed, but the wait for its synchronous standby was cancelled",
-         .hint = "A failover could still lose this transaction. Check the standby.",
-         .where = where}};
-  }
+  owned_->require_replicated(where);
   committed_ = true;
   return results;
 }

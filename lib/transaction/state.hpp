@@ -22,12 +22,6 @@
 
 namespace unknot::detail {
 
-/// OutcomeUnknown where looking again cannot help: the primary shows a commit that its synchronous
-/// standby may lack.
-struct UnreplicatedCommit : OutcomeUnknown {
-  using OutcomeUnknown::OutcomeUnknown;
-};
-
 class DeclaredOrder;
 class Validator;
 

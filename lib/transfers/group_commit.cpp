@@ -8,6 +8,7 @@
 
 #include "access.hpp"
 #include "locks/lock_report.hpp"
+#include "pg/server_error.hpp"
 #include "pg/session_pool.hpp"
 #include "schema/missing.hpp"
 #include "transaction/runner.hpp"
@@ -206,7 +207,7 @@ void GroupCommit::recover(Tickets group, Patience patience, GroupOutcome& outcom
   const std::exception_ptr failure = std::current_exception();
   try {
     throw;
-  } catch (const UnreplicatedCommit&) {
+  } catch (const pg::UnreplicatedCommit&) {
     fail_all(std::move(group), failure, outcome);
   } catch (const OutcomeUnknown&) {
     put_off(std::move(group), failure, outcome);  // the journal will tell

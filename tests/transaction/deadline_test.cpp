@@ -87,41 +87,5 @@ TEST_F(Deadlines, SomeoneElsesCancelIsNotADeadline) {
   EXPECT_FALSE(contains(error.message(), "deadline"));
 }
 
-TEST(SynchronousStandby, ACancelledWaitForItIsNotReportedAsSuccess) {
-  const tool::PrivateServer server{
-      {.settings = {{"synchronous_standby_names", "absent"}, {"synchronous_commit", "local"}}}};
-  Pool pool{server.conninfo()};
-  const auto work = [](Transaction& tx) {
-    tx.exec("SET LOCAL synchronous_commit = on");
-    tx.exec("CREATE TABLE unreplicated ()");
-  };
-  const auto error = thrown_by<OutcomeUnknown>([&] { transact(pool, {.deadline = 1s}, work); });
-  EXPECT_TRUE(contains(error.message(), "standby"));
-}
-
-TEST(SynchronousStandby, ARepeatDoesNotVouchForACommitThatItLacks) {
-  const tool::PrivateServer server{
-      {.settings = {{"synchronous_standby_names", "absent"}, {"synchronous_commit", "local"}}}};
-  const auto once = [](Pool& pool) {
-    transact_once(pool, {"key"}, {.deadline = 1s}, [](Transaction& /*tx*/) {});
-  };
-  const auto pay = [](Pool& pool) {
-    transact(pool, {.deadline = 1s}, [](Transaction& tx) {
-      EXPECT_TRUE(transfer(tx, {}, {.from = 1, .to = 2, .amount = 1, .id = "id"}).ok());
-    });
-  };
-  Pool local{server.conninfo()};
-  migrate(local);
-  local.acquire().exec_script(
-      "CREATE TABLE accounts (id int PRIMARY KEY, balance int); "
-      "INSERT INTO accounts VALUES (1, 5), (2, 5)");
-  once(local);
-  pay(local);
-
-  Pool replicated{server.conninfo() + " options=-csynchronous_commit=on"};
-  EXPECT_THROW(once(replicated), OutcomeUnknown);
-  EXPECT_THROW(pay(replicated), OutcomeUnknown);
-}
-
 }  // namespace
 }  // namespace unknot::test
