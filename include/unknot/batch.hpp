@@ -33,6 +33,7 @@ struct Statement {
   std::string text{};
   std::vector<Parameter> parameters{};
   std::source_location where{};
+  bool is_callers = false;  ///< or else unknot wrote it
 };
 
 template <Bindable... Values>

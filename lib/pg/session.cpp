@@ -1,5 +1,6 @@
 #include "pg/session.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include <fmt/core.h>
@@ -30,6 +31,15 @@ UsageError copy_refusal(std::source_location where) {
   return UsageError{{.message = "COPY from or to the client is not supported",
                      .hint = "Bind arrays and use INSERT ... SELECT * FROM unnest($1, $2).",
                      .where = where}};
+}
+
+std::vector<unsigned> parameter_types(const pg_result* description) {
+  std::vector<unsigned> types;
+  types.reserve(static_cast<std::size_t>(PQnparams(description)));
+  for (int index = 0; index < PQnparams(description); ++index) {
+    types.push_back(PQparamtype(description, index));
+  }
+  return types;
 }
 
 /// The errors that DDL or DEALLOCATE can cause in a statement that was prepared before them.
@@ -120,6 +130,7 @@ std::vector<Result> Session::run(std::span<const Statement> statements, const Ru
   std::optional<Failure> failure;
   std::vector<Result> results = receive(requests, waiter, failure);
   PQexitPipelineMode(connection_.get());
+  require_fresh_types(requests);  // first, since stale types may be what caused the failure
   if (failure) {
     throw_failure(*failure, requests);
   }
@@ -217,7 +228,11 @@ void Session::send(const Request& request) {
   pg_conn* connection = connection_.get();
   const char* name = request.use.name.c_str();
   const char* text = statement.text.c_str();
-  if (request.use.is_new && PQsendPrepare(connection, name, text, count, types.data()) == 0) {
+  const char* parsed_as = request.use.is_new ? name : "";
+  if (request.is_parsed() && PQsendPrepare(connection, parsed_as, text, count, types.data()) == 0) {
+    close_as_lost(statement.where);
+  }
+  if (request.use.checks_types && PQsendDescribePrepared(connection, parsed_as) == 0) {
     close_as_lost(statement.where);
   }
   const int sent =
@@ -247,8 +262,13 @@ std::vector<Result> Session::receive(std::span<Request> requests, ReplyWaiter& w
   std::vector<Result> results;
   results.reserve(requests.size());
   for (Request& request : requests) {
-    if (request.use.is_new) {
+    if (request.is_parsed()) {
       request.prepared = PQresultStatus(reply_to(request).get()) == PGRES_COMMAND_OK;
+    }
+    if (request.use.checks_types) {
+      const Reply described = reply_to(request);
+      request.has_stale_types =
+          !failure && !statements_.keeps_types(request.use.name, parameter_types(described.get()));
     }
     results.push_back(detail::Access::result(reply_to(request), request.statement->where));
   }
@@ -311,6 +331,16 @@ Session::Reply Session::next_reply(ReplyWaiter& waiter, std::source_location whe
     close_as_lost(where);
   }
   return reply;
+}
+
+void Session::require_fresh_types(std::span<const Request> requests) {
+  const auto stale = std::ranges::find_if(requests, &Request::has_stale_types);
+  if (stale != requests.end()) {
+    catalog().clear();
+    statements_.request_reset();
+    throw StalePreparation{{.message = "a parameter's type has changed since it was prepared",
+                            .where = stale->statement->where}};
+  }
 }
 
 void Session::throw_failure(const Failure& failure, std::span<const Request> requests) {

@@ -72,6 +72,9 @@ class Session final : public Channel {
     const detail::Statement* statement = nullptr;
     StatementCache::Use use;
     bool prepared = false;
+    bool has_stale_types = false;
+
+    [[nodiscard]] bool is_parsed() const { return use.is_new || use.checks_types; }
   };
   struct Failure {
     Reply report;
@@ -85,6 +88,7 @@ class Session final : public Channel {
                               std::optional<Failure>& failure);
   Reply read_to_sync(ReplyWaiter& waiter, std::source_location where);
   Reply next_reply(ReplyWaiter& waiter, std::source_location where);
+  void require_fresh_types(std::span<const Request> requests);
   [[noreturn]] void throw_failure(const Failure& failure, std::span<const Request> requests);
   [[noreturn]] void close_as_lost(std::source_location where);
   static void receive_notice(void* session, const pg_result* notice);

@@ -91,6 +91,9 @@ std::vector<Result> TransactionState::run_for_caller(std::vector<Statement> stat
   if (context_.fail_at && ++execs_ == Access::nth_exec(*context_.fail_at)) {
     fail_on_purpose(where);
   }
+  for (Statement& statement : statements) {
+    statement.is_callers = true;
+  }
   std::vector<Result> results = run(std::move(statements));
   for (const Result& result : results) {
     if (owned_ != nullptr && ends_transaction(pg::command_tag(result))) {
