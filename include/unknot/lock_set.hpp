@@ -58,6 +58,7 @@ struct LockedSet {
 };
 
 /// `wait` covers the whole set. Wait::skip_locked() skips rows, and acts as nowait() for the rest.
+/// Above READ COMMITTED, make it the first call: it then locks its tables before the snapshot.
 LockedSet lock_all(Transaction& tx, const LockSet& locks, Wait wait = Wait::forever(),
                    std::source_location where = std::source_location::current());
 

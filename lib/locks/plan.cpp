@@ -21,6 +21,15 @@ std::string joined(const std::vector<std::string>& parts) {
   return fmt::format("{}", fmt::join(parts, std::string_view{"\0", 1}));
 }
 
+// Raised by the server, so that the owner of a borrowed transaction retries it like any other.
+constexpr std::string_view start_over_sql = R"(
+  DO $$ BEGIN
+    RAISE serialization_failure USING
+      MESSAGE = 'could not serialize access: the snapshot is older than the table locks',
+      DETAIL = 'A row or an advisory lock that comes before them in the lock order was busy.',
+      HINT = 'Run the transaction again.';
+  END $$)";
+
 /// All that is wanted at one place in the order.
 struct Stop {
   const PlacedAdvisory* advisory = nullptr;
@@ -47,21 +56,74 @@ class Plan {
         where_(where),
         advisory_(place_advisory(wanted.advisory, state.declared_order(), where)) {
     gather();
-    for (auto& [resource, stop] : stops_) {
-      add_requests(stop);
-    }
   }
 
   LockedSet run() {
-    std::vector<Statement> trip;
-    for (const auto& request : requests_) {
-      request->add_to(trip);
+    if (may_read_before_a_table_lock() && state_.awaits_snapshot(where_)) {
+      return has_table_after_a_read() && may_wait(wait_) ? take_tables_out_of_order()
+                                                         : take_tables_first(wait_);
     }
-    const Explain explain = wanted_.tables.empty() ? Explain{} : explain_missing_table;
-    const std::vector<Result> results = run_waiting(state_, wait_, std::move(trip), explain);
-    for (const auto& request : requests_) {
-      request->read(results);
+    return take(Part::everything, wait_);
+  }
+
+ private:
+  enum class Part { everything, tables, the_rest };
+
+  /// All but LOCK TABLE is a read: rows, advisory locks, and sharing a timeout among statements.
+  [[nodiscard]] bool may_read_before_a_table_lock() const {
+    if (wanted_.tables.empty()) {
+      return false;
     }
+    const auto has_another_mode = [&](const WantedLocks::Table& table) {
+      return table.mode != wanted_.tables.front().mode;
+    };
+    return !wanted_.rows.empty() || !wanted_.advisory.empty() ||
+           (wait_.kind() == Wait::Kind::timeout &&
+            std::ranges::any_of(wanted_.tables, has_another_mode));
+  }
+
+  [[nodiscard]] bool has_table_after_a_read() const {
+    bool has_read = false;
+    for (const auto& [resource, stop] : stops_) {
+      if (has_read && stop.table_mode) {
+        return true;
+      }
+      has_read = has_read || stop.advisory != nullptr || !stop.row_sets.empty();
+    }
+    return false;
+  }
+
+  LockedSet take_tables_first(Wait wait_for_the_rest) {
+    make_requests(Part::tables, wait_);
+    for (const auto& request : requests_) {
+      send({&request, 1}, wait_);
+    }
+    return take(Part::the_rest, wait_for_the_rest);
+  }
+
+  /// Holding a table while waiting for what comes before it could deadlock. So if that is busy, the
+  /// tables are let go and all is waited for in order. By then the snapshot is too old, and the
+  /// transaction starts over, as it does after any wait for a row that its holder changed.
+  LockedSet take_tables_out_of_order() {
+    try {
+      LockedSet locked;
+      state_.nest([&] { locked = take_tables_first(Wait::nowait()); }, where_);
+      return locked;
+    } catch (const LockNotAvailable&) {
+      take(Part::everything, wait_);
+      state_.run_one({.text = std::string{start_over_sql}, .where = where_});
+      throw;  // not reached: that statement always fails
+    } catch (const Error& error) {
+      if (!error.sqlstate().empty()) {
+        state_.fail(std::current_exception());  // the savepoint is not the caller's
+      }
+      throw;
+    }
+  }
+
+  LockedSet take(Part part, Wait wait) {
+    make_requests(part, wait);
+    send(requests_, wait);
 
     LockedSet locked{.rows = std::vector<LockedRows>(wanted_.rows.size())};
     for (const auto& [resource, stop] : stops_) {
@@ -74,7 +136,20 @@ class Plan {
     return locked;
   }
 
- private:
+  /// In one round trip.
+  void send(std::span<const std::unique_ptr<LockRequest>> requests, Wait wait) {
+    std::vector<Statement> trip;
+    for (const auto& request : requests) {
+      request->add_to(trip);
+    }
+    const Explain explain = wanted_.tables.empty() ? Explain{} : explain_missing_table;
+    const std::vector<Result> results =
+        run_waiting(state_, wait, std::move(trip), explain, started_);
+    for (const auto& request : requests) {
+      request->read(results);
+    }
+  }
+
   void gather() {
     for (const PlacedAdvisory& lock : advisory_) {
       stops_[lock.resource].advisory = &lock;
@@ -106,18 +181,21 @@ class Plan {
     return stop;
   }
 
-  void add_requests(Stop& stop) {
-    if (stop.advisory != nullptr) {
-      add_advisory(*stop.advisory);
-    }
-    if (stop.table_mode) {
-      // Locking rows takes ROW SHARE on their table, which must not come as an upgrade.
-      const TableLock least =
-          stop.row_sets.empty() ? TableLock::access_share : TableLock::row_share;
-      add_table(stop.table, covering(*stop.table_mode, least));
-    }
-    if (!stop.row_sets.empty()) {
-      add_rows(stop);
+  void make_requests(Part part, Wait wait) {
+    requests_.clear();
+    for (auto& [resource, stop] : stops_) {
+      if (stop.advisory != nullptr && part != Part::tables) {
+        add_advisory(*stop.advisory, wait);
+      }
+      if (stop.table_mode && part != Part::the_rest) {
+        // Locking rows takes ROW SHARE on their table, which must not come as an upgrade.
+        const TableLock least =
+            stop.row_sets.empty() ? TableLock::access_share : TableLock::row_share;
+        add_table(stop.table, covering(*stop.table_mode, least), wait);
+      }
+      if (!stop.row_sets.empty() && part != Part::tables) {
+        add_rows(stop, wait);
+      }
     }
   }
 
@@ -136,20 +214,20 @@ class Plan {
     return added;
   }
 
-  void add_advisory(const PlacedAdvisory& lock) {
+  void add_advisory(const PlacedAdvisory& lock, Wait wait) {
     if (auto* last = joinable<AdvisoryRequest>(lock.mode)) {
       last->add_key(lock);
     } else {
-      append<AdvisoryRequest>(std::vector{lock}, wait_, where_);
+      append<AdvisoryRequest>(std::vector{lock}, wait, where_);
     }
   }
 
-  void add_table(const TableName& table, TableLock mode) {
+  void add_table(const TableName& table, TableLock mode, Wait wait) {
     auto* last = joinable<TableRequest>(mode);
-    (last != nullptr ? last : append<TableRequest>(mode, wait_, where_))->add_table(table);
+    (last != nullptr ? last : append<TableRequest>(mode, wait, where_))->add_table(table);
   }
 
-  void add_rows(Stop& stop) {
+  void add_rows(Stop& stop, Wait wait) {
     const WantedLocks::Rows& first = wanted_.rows[stop.row_sets.front()];
     RowLock strength = first.strength;
     std::vector<Key> keys;
@@ -173,7 +251,7 @@ class Plan {
                            where_};
         });
     stop.rows = append<RowRequest>(std::move(finder), std::move(keys),
-                                   RowLockOptions{strength, wait_}, where_);
+                                   RowLockOptions{strength, wait}, where_);
   }
 
   /// Gives each of a table's row sets its own part of the one outcome.
@@ -200,6 +278,7 @@ class Plan {
   const WantedLocks& wanted_;
   Wait wait_;
   std::source_location where_;
+  pg::Deadline started_ = pg::Clock::now();
   std::vector<PlacedAdvisory> advisory_;
   std::map<Resource, Stop> stops_;
   std::vector<std::unique_ptr<LockRequest>> requests_;

@@ -1,5 +1,7 @@
 #include "locks/waiting.hpp"
 
+#include <algorithm>
+
 #include <fmt/core.h>
 
 #include "values/bounds.hpp"
@@ -48,7 +50,8 @@ void require_not_skipping(Wait wait, std::source_location where) {
 }
 
 std::vector<Result> run_waiting(TransactionState& state, Wait wait,
-                                std::vector<Statement> statements, const Explain& explain) {
+                                std::vector<Statement> statements, const Explain& explain,
+                                pg::Deadline since) {
   if (wait.kind() == Wait::Kind::forever || statements.empty()) {
     return state.run(std::move(statements), explain);
   }
@@ -58,6 +61,9 @@ std::vector<Result> run_waiting(TransactionState& state, Wait wait,
     require_duration("the lock's timeout", wait.limit(), milliseconds{1}, where);
   }
 
+  const auto left = std::max(
+      std::chrono::ceil<milliseconds>(since + wait.limit() - pg::Clock::now()), milliseconds{1});
+
   // NOWAIT and SKIP LOCKED still queue behind a table lock, unless lock_timeout stops them.
   // lock_timeout starts anew for each lock, so a limit on the whole call is a statement_timeout.
   // SHOW and SET take no snapshot, which a table lock may have to precede.
@@ -66,11 +72,11 @@ std::vector<Result> run_waiting(TransactionState& state, Wait wait,
       {.text = "SHOW statement_timeout", .where = where},
       {.text = fmt::format("SET LOCAL lock_timeout = {}", timed ? 0 : 1), .where = where}};
   if (timed) {
-    all.push_back({.text = fmt::format("SET LOCAL statement_timeout = {}", wait.limit().count()),
-                   .where = where});
+    all.push_back(
+        {.text = fmt::format("SET LOCAL statement_timeout = {}", left.count()), .where = where});
   }
   if (timed && statements.size() > 1) {
-    all.push_back(detail::bind({start_budget_sql, where}, wait.limit().count()));
+    all.push_back(detail::bind({start_budget_sql, where}, left.count()));
   }
   std::vector<std::size_t> places;
   for (Statement& statement : statements) {
@@ -85,9 +91,8 @@ std::vector<Result> run_waiting(TransactionState& state, Wait wait,
     all.push_back({.text = "SET LOCAL statement_timeout = 0", .where = where});
   }
 
-  const pg::Deadline started = pg::Clock::now();
   const std::vector<Result> results = state.run(std::move(all), [&](const Error& error) {
-    explain_refusal(error, wait, started);
+    explain_refusal(error, wait, since);
     if (explain) {
       explain(error);
     }

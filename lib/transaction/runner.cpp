@@ -129,6 +129,7 @@ class Runner {
     TransactionState state{*session,
                            {.operation = options_.name,
                             .number = attempt_,
+                            .isolation = options_.isolation,
                             .observer = observer,
                             .order = &Access::state(pool_.options().lock_order),
                             .validation = pool_.options().validation,

@@ -19,6 +19,12 @@ bool ends_transaction(std::string_view tag) {
   return tag == "COMMIT" || tag == "ROLLBACK" || tag == "PREPARE TRANSACTION";
 }
 
+bool takes_snapshot(const Result& result) {
+  const std::string_view tag = pg::command_tag(result);
+  return tag.starts_with("SELECT") || tag.starts_with("INSERT") || tag.starts_with("UPDATE") ||
+         tag.starts_with("DELETE");
+}
+
 UsageError ended_by_caller(std::source_location where) {
   return UsageError{
       {.message = "the callable ran its own COMMIT or ROLLBACK, so part of it may have committed",
@@ -213,6 +219,24 @@ std::vector<Result> TransactionState::send_with_commit(std::vector<Statement> st
   return results;
 }
 
+bool TransactionState::awaits_snapshot(std::source_location where) {
+  if (has_snapshot_) {
+    return false;
+  }
+  const auto ask = [&] {
+    const auto level =
+        look_up({{.text = "SHOW transaction_isolation", .where = where}})[0].value<std::string>();
+    return level == "repeatable read" || level == "serializable";
+  };
+  if (owned_ == nullptr || has_sent_) {
+    return ask();  // there may have been a SET TRANSACTION
+  }
+  if (context_.isolation == Isolation::server_default) {
+    return *catalog().get<bool>("default isolation", ask);
+  }
+  return context_.isolation != Isolation::read_committed;
+}
+
 std::exception_ptr TransactionState::fatal_failure() const {
   const bool disconnected = owned_ != nullptr && !owned_->is_open();
   // Another library's exception is a deadlock or the like, meant for that library's retry loop.
@@ -258,6 +282,7 @@ std::vector<Result> TransactionState::send(std::vector<Statement> statements) {
   statements.insert(statements.begin(), std::make_move_iterator(deferred_.begin()),
                     std::make_move_iterator(deferred_.end()));
   deferred_.clear();
+  has_sent_ = true;
 
   const bool timed = context_.observer != nullptr;
   const bool may_lock = !std::exchange(looking_up_, false);
@@ -274,6 +299,7 @@ std::vector<Result> TransactionState::send(std::vector<Statement> statements) {
   if (timed) {
     hold_timer_.note_request(sent, may_lock);
   }
+  has_snapshot_ = has_snapshot_ || std::ranges::any_of(results, takes_snapshot);
   results.erase(results.begin(), results.begin() + carried);
   return results;
 }

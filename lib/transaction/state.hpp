@@ -15,7 +15,7 @@
 #include <unknot/fail_at.hpp>
 #include <unknot/lock_order.hpp>
 #include <unknot/observer.hpp>
-#include <unknot/transaction.hpp>
+#include <unknot/transact.hpp>
 
 #include "pg/session.hpp"
 #include "transaction/hold_timer.hpp"
@@ -28,6 +28,7 @@ class Validator;
 struct AttemptContext {
   std::string_view operation{};
   int number = 1;
+  Isolation isolation = Isolation::server_default;
   Observer* observer = nullptr;
   OrderState* order = nullptr;
   Validation validation = Validation::off;
@@ -79,6 +80,11 @@ class TransactionState {
   /// Sends COMMIT in the same round trip as `last`.
   Result commit_after(Statement last, const Explain& explain);
 
+  /// Whether the next read may fix the snapshot for the rest of the transaction. Takes none itself.
+  bool awaits_snapshot(std::source_location where);
+  /// Keeps `failure` as if the server had sent it.
+  void fail(std::exception_ptr failure);
+
   /// The failure, if it is one that no savepoint contains.
   [[nodiscard]] std::exception_ptr fatal_failure() const;
   [[nodiscard]] Callbacks take_callbacks() { return std::move(callbacks_); }
@@ -91,7 +97,6 @@ class TransactionState {
   [[nodiscard]] const HoldTimer& hold_timer() const { return hold_timer_; }
 
  private:
-  void fail(std::exception_ptr failure);
   [[noreturn]] void fail_on_purpose(std::source_location where);
   void require_usable(std::source_location where);
   std::vector<Result> send(std::vector<Statement> statements);
@@ -107,6 +112,8 @@ class TransactionState {
   std::unique_ptr<Validator> validator_;
   HoldTimer hold_timer_;
   bool looking_up_ = false;
+  bool has_sent_ = false;
+  bool has_snapshot_ = false;  // for certain
   std::exception_ptr failure_;
   bool ended_by_caller_ = false;
   bool committed_ = false;
