@@ -46,7 +46,8 @@ class Job {
   /// Its first 64 KiB are kept.
   void set_result(std::string text);
   /// Completes the job if `tx` commits, so that its other writes happen exactly once. Call it last.
-  /// Throws LeaseLost, after which `tx` cannot commit.
+  /// Throws LeaseLost, after which `tx` cannot commit. Above READ COMMITTED a heartbeat can cost
+  /// `tx` one rerun, for which the heartbeats then pause.
   void complete(Transaction& tx, std::source_location where = std::source_location::current());
 
  private:

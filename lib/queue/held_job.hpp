@@ -14,9 +14,12 @@
 
 namespace unknot::detail {
 
+class JobStore;
+
 struct HeldJob {
   enum class End { completed, failed, failed_for_good, unstarted, interrupted };
 
+  JobStore* store = nullptr;
   std::int64_t id = 0;
   /// Every later write to the job names this, so none can succeed once the job is another's.
   std::int64_t claim = 0;
@@ -46,6 +49,9 @@ struct HeldJob {
   End end = End::unstarted;
   std::string result{};
   std::string error{};
+  /// The last pause of its heartbeats, if there was one.
+  std::chrono::milliseconds pause{};
+  pg::Deadline pause_ends_at{};
 };
 
 using HeldJobs = std::vector<std::shared_ptr<HeldJob>>;

@@ -5,7 +5,7 @@
 #include <unknot/worker.hpp>
 
 #include "access.hpp"
-#include "queue/held_job.hpp"
+#include "queue/store.hpp"
 #include "transaction/state.hpp"
 #include "values/utf8.hpp"
 
@@ -14,6 +14,11 @@ namespace {
 
 constexpr std::size_t max_outcome_size = 64U << 10U;
 
+// At SERIALIZABLE, a scan of the whole table would make any two handlers conflict.
+constexpr std::string_view avoid_scan_sql = R"(
+  SELECT set_config('unknot.enable_seqscan', current_setting('enable_seqscan'), true),
+         set_config('enable_seqscan', 'off', true))";
+
 // A handler that freezes after this holds the job's row, and only the server can end that.
 constexpr std::string_view complete_sql = R"(
   WITH done AS (
@@ -21,8 +26,19 @@ constexpr std::string_view complete_sql = R"(
                            result = nullif($3, '')
     WHERE id = $1 AND claim = $2 AND finished_at IS NULL RETURNING id)
   SELECT CASE WHEN count(*) = 0 THEN unknot.fail('the job is no longer held') END,
-         set_config('idle_in_transaction_session_timeout', $4::bigint::text, true)
+         set_config('idle_in_transaction_session_timeout', $4::bigint::text, true),
+         set_config('enable_seqscan', current_setting('unknot.enable_seqscan'), true)
   FROM done)";
+
+/// Above READ COMMITTED, a transaction cannot update a row that a heartbeat has changed since its
+/// snapshot. So its rerun is left in peace, for twice as long as it took and at least one lease.
+void make_way_for_rerun(detail::HeldJob& job, const detail::TransactionState& state) {
+  using std::chrono::milliseconds;
+  const auto took = std::chrono::ceil<milliseconds>(pg::Clock::now() - state.started_at());
+  // A borrowed transaction may be older than unknot knows, so a pause that ran out is doubled.
+  const milliseconds outgrown = pg::has_passed(job.pause_ends_at) ? job.pause : milliseconds{0};
+  job.store->pause_heartbeats(job, std::max({job.lease, 2 * took, 2 * outgrown}));
+}
 
 }  // namespace
 
@@ -68,9 +84,20 @@ void Job::complete(Transaction& tx, std::source_location where) {
     }
   };
   held_->address.clear();
-  detail::Access::state(tx).run_one(detail::bind({complete_sql, where}, held_->id, held_->claim,
-                                                 held_->result, held_->lease.count()),
-                                    explain);
+  detail::TransactionState& state = detail::Access::state(tx);
+  try {
+    state.run({detail::bind({avoid_scan_sql, where}),
+               detail::bind({complete_sql, where}, held_->id, held_->claim, held_->result,
+                            held_->lease.count())},
+              explain);
+  } catch (const std::exception& error) {
+    // libpqxx has a class of its own for it.
+    const bool is_foreign = dynamic_cast<const Error*>(&error) == nullptr;
+    if (is_foreign || dynamic_cast<const SerializationFailure*>(&error) != nullptr) {
+      make_way_for_rerun(*held_, state);
+    }
+    throw;
+  }
 }
 
 }  // namespace unknot

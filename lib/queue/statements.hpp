@@ -43,11 +43,13 @@ inline constexpr std::string_view choose_suspect = R"(
 inline constexpr std::string_view payloads =
     "SELECT id, payload::text FROM unknot.jobs WHERE id = ANY ($1)";
 
-// A row that is locked is being completed by its handler, and cannot be reaped meanwhile.
+// A row that is locked is being completed by its handler, and cannot be reaped meanwhile. A lease
+// that is already longer is left alone, which is what pauses a job's heartbeats.
 inline constexpr std::string_view renew = R"(
   UPDATE unknot.jobs SET lease_ends_at = clock_timestamp() + $3::bigint * interval '1 ms'
   WHERE id = ANY (ARRAY(
     SELECT id FROM unknot.jobs WHERE id = ANY ($1) AND claim = ANY ($2) AND finished_at IS NULL
+      AND lease_ends_at < clock_timestamp() + $3::bigint * interval '1 ms'
     FOR NO KEY UPDATE SKIP LOCKED)))";
 
 inline constexpr std::string_view lost = R"(

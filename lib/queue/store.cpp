@@ -10,6 +10,7 @@
 #include "queue/statements.hpp"
 #include "schema/missing.hpp"
 #include "transaction/backoff.hpp"
+#include "values/bounds.hpp"
 #include "values/random.hpp"
 
 namespace unknot::detail {
@@ -101,16 +102,26 @@ void JobStore::fetch_payloads(const HeldJobs& jobs) {
 HeldJobs JobStore::renew(const HeldJobs& jobs) {
   const auto ids = column_of(jobs, &HeldJob::id);
   const auto claims = column_of(jobs, &HeldJob::claim);
-  // A connection that has gone silent is given up while there is time for another try.
-  const milliseconds limit = std::max(options_.lease / 3, milliseconds{1000});
-  const auto results = run_on(heartbeat_pool_, limit, true,
-                              {detail::bind(queue_sql::renew, ids, claims, options_.lease.count()),
-                               detail::bind(queue_sql::lost, ids, claims)});
+  const auto results =
+      run_as_heartbeat({detail::bind(queue_sql::renew, ids, claims, options_.lease.count()),
+                        detail::bind(queue_sql::lost, ids, claims)});
   HeldJobs lost;
   for (const std::size_t place : results.back().column<std::size_t>()) {
     lost.push_back(jobs.at(place));
   }
   return lost;
+}
+
+void JobStore::pause_heartbeats(HeldJob& job, milliseconds time) {
+  job.pause = std::min(time, max_timeout);
+  job.pause_ends_at = pg::Clock::now() + job.pause;
+  job.address.clear();
+  try {
+    run_as_heartbeat({detail::bind(queue_sql::renew, std::vector{job.id}, std::vector{job.claim},
+                                   (job.pause + options_.lease).count())});
+  } catch (const Error&) {
+    job.pause = {};
+  }
 }
 
 void JobStore::record_ends(const HeldJobs& jobs) {
@@ -178,6 +189,12 @@ std::vector<Result> JobStore::run_all(bool is_durable, std::vector<Statement> st
   return run_on(pool_, longest_call, is_durable, std::move(statements));
 }
 
+std::vector<Result> JobStore::run_as_heartbeat(std::vector<Statement> statements) {
+  // A connection that has gone silent is given up while there is time for another try.
+  const milliseconds limit = std::max(options_.lease / 3, milliseconds{1000});
+  return run_on(heartbeat_pool_, limit, true, std::move(statements));
+}
+
 /// What is not durable may be lost in a server crash, and is then simply done again.
 std::vector<Result> JobStore::run_on(Pool& pool, milliseconds limit, bool is_durable,
                                      std::vector<Statement> statements) {
@@ -197,7 +214,7 @@ std::vector<Result> JobStore::run_on(Pool& pool, milliseconds limit, bool is_dur
   }
 }
 
-HeldJobs JobStore::jobs_in(const Result& claimed, std::int64_t claim, pg::Deadline asked_at) const {
+HeldJobs JobStore::jobs_in(const Result& claimed, std::int64_t claim, pg::Deadline asked_at) {
   const auto time_in = [](const Row& row, std::size_t column) {
     return Timestamp{std::chrono::microseconds{row.get<std::int64_t>(column)}};
   };
@@ -206,7 +223,8 @@ HeldJobs JobStore::jobs_in(const Result& claimed, std::int64_t claim, pg::Deadli
   for (const Row row : claimed) {
     const auto limit = row.get<std::optional<std::int64_t>>(5);
     jobs.push_back(std::make_shared<HeldJob>(
-        HeldJob{.id = row.get<std::int64_t>(0),
+        HeldJob{.store = this,
+                .id = row.get<std::int64_t>(0),
                 .claim = claim,
                 .attempt = row.get<int>(1),
                 .priority = row.get<int>(2),

@@ -26,6 +26,9 @@ class JobStore {
 
   /// Returns those that are no longer this worker's. It waits for no lock and no other call.
   HeldJobs renew(const HeldJobs& jobs);
+  /// Lengthens the lease by `time`, so that no heartbeat writes to the job's row for that long.
+  /// For the job's own thread. It is only an aid, so a failure is not reported.
+  void pause_heartbeats(HeldJob& job, std::chrono::milliseconds time);
   void record_ends(const HeldJobs& jobs);
 
   struct Promotion {
@@ -47,8 +50,8 @@ class JobStore {
   std::vector<Result> run_all(bool is_durable, std::vector<Statement> statements);
   static std::vector<Result> run_on(Pool& pool, std::chrono::milliseconds limit, bool is_durable,
                                     std::vector<Statement> statements);
-  [[nodiscard]] HeldJobs jobs_in(const Result& claimed, std::int64_t claim,
-                                 pg::Deadline asked_at) const;
+  std::vector<Result> run_as_heartbeat(std::vector<Statement> statements);
+  HeldJobs jobs_in(const Result& claimed, std::int64_t claim, pg::Deadline asked_at);
 
   WorkerOptions options_;
   Pool pool_;

@@ -1,6 +1,7 @@
 // The calling thread claims. One thread records outcomes, one renews leases, and one watches the
 // clock, so that a handler is told to stop even while the database does not answer.
 #include <array>
+#include <atomic>
 #include <thread>
 
 #include <fmt/core.h>
@@ -124,7 +125,7 @@ class Worker {
     while (const std::shared_ptr<HeldJob> job = board_.start_next()) {
       const pg::Deadline start = pg::Clock::now();
       if (has_payload(job)) {
-        call_handler(*job);
+        run_attempt(*job);
       }
       job->payload = std::string{};
       board_.end(job, pg::Clock::now() - start);
@@ -140,6 +141,18 @@ class Worker {
       pause_unless_stopped(job->stop.get_token(), pause_after(error, 5));
     }
     return !job->payload.empty();
+  }
+
+  /// A handler that does not rerun its own transaction needs the pause in its job's next attempt.
+  void run_attempt(HeldJob& job) {
+    if (const milliseconds pause = pause_for_retries_; job.attempt > 1 && pause > milliseconds{0}) {
+      store_.pause_heartbeats(job, pause);
+    }
+    const milliseconds granted = job.pause;
+    call_handler(job);
+    if (job.end == HeldJob::End::failed && job.pause > granted) {
+      pause_for_retries_ = job.pause;
+    }
   }
 
   void call_handler(HeldJob& held) {
@@ -228,6 +241,7 @@ class Worker {
   WorkerOptions options_;
   const std::function<void(Job&)>& handler_;
   bool is_address_right_;
+  std::atomic<milliseconds> pause_for_retries_{};
   detail::JobStore store_;
   detail::Doorbell doorbell_;
   detail::Board board_;

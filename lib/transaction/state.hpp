@@ -89,6 +89,7 @@ class TransactionState {
   [[nodiscard]] std::exception_ptr fatal_failure() const;
   [[nodiscard]] Callbacks take_callbacks() { return std::move(callbacks_); }
   [[nodiscard]] const AttemptContext& context() const { return context_; }
+  [[nodiscard]] pg::Deadline started_at() const { return started_at_; }
   pg::CatalogCache& catalog() { return channel_.catalog(); }
   [[nodiscard]] const DeclaredOrder& declared_order() const;
   /// Null if validation is off.
@@ -107,6 +108,7 @@ class TransactionState {
   pg::Channel& channel_;
   pg::Session* owned_ = nullptr;  // the same as channel_, or null if that is borrowed
   AttemptContext context_;
+  pg::Deadline started_at_ = pg::Clock::now();
   std::vector<Statement> deferred_;
   Callbacks callbacks_;
   std::unique_ptr<Validator> validator_;
