@@ -39,7 +39,7 @@ Text run_once(Pool& pool, const Idempotency& idempotency, const TransactOptions&
 /// Like transact(), but stores the key and the callable's result in the same transaction. A repeat
 /// returns that result and runs nothing; the same key with another request throws KeyReused. A
 /// COMMIT whose answer was lost is settled by looking for the key.
-template <std::invocable<Transaction&> Callable>
+template <detail::RunsToItsEnd<Transaction&> Callable>
   requires detail::Storable<detail::ResultOf<Callable>>
 detail::ResultOf<Callable> transact_once(
     Pool& pool, const Idempotency& idempotency, const TransactOptions& options, Callable&& callable,
@@ -60,7 +60,7 @@ detail::ResultOf<Callable> transact_once(
   }
 }
 
-template <std::invocable<Transaction&> Callable>
+template <detail::RunsToItsEnd<Transaction&> Callable>
   requires detail::Storable<detail::ResultOf<Callable>>
 detail::ResultOf<Callable> transact_once(
     Pool& pool, const Idempotency& idempotency, Callable&& callable,

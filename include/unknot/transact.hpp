@@ -42,7 +42,7 @@ void run_transaction(Pool& pool, const TransactOptions& options, const Work& wor
 /// Returns what `callable` returned in the attempt that committed. Reruns on a deadlock, a
 /// serialization failure or a connection lost before COMMIT; any other exception rolls back and
 /// passes on. If the answer to COMMIT is lost it throws OutcomeUnknown: see transact_once().
-template <std::invocable<Transaction&> Callable>
+template <detail::RunsToItsEnd<Transaction&> Callable>
 detail::ResultOf<Callable> transact(Pool& pool, const TransactOptions& options, Callable&& callable,
                                     std::source_location where = std::source_location::current()) {
   return detail::returning(callable, [&](const detail::Work& work) {
@@ -50,7 +50,7 @@ detail::ResultOf<Callable> transact(Pool& pool, const TransactOptions& options, 
   });
 }
 
-template <std::invocable<Transaction&> Callable>
+template <detail::RunsToItsEnd<Transaction&> Callable>
 detail::ResultOf<Callable> transact(Pool& pool, Callable&& callable,
                                     std::source_location where = std::source_location::current()) {
   return unknot::transact(pool, TransactOptions{}, callable, where);

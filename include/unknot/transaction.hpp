@@ -11,6 +11,7 @@
 #include <vector>
 
 #include <unknot/batch.hpp>
+#include <unknot/callable.hpp>
 #include <unknot/result.hpp>
 
 namespace unknot {
@@ -58,7 +59,7 @@ class Transaction {
   /// Runs `callable` under a savepoint and returns its value. If it throws, its changes, locks and
   /// callbacks are undone and the exception passes on for you to catch. A deadlock, serialization
   /// failure, lost connection or passed deadline fails the whole transaction all the same.
-  template <std::invocable<Transaction&> Callable>
+  template <detail::RunsToItsEnd<Transaction&> Callable>
   detail::ResultOf<Callable> savepoint(
       Callable&& callable, std::source_location where = std::source_location::current()) {
     return detail::returning(callable, [&](const detail::Work& work) { nest(work, where); });
@@ -67,6 +68,8 @@ class Transaction {
   /// Runs `callback` once if this attempt commits, after the connection has gone back to the pool.
   /// Capture by value: the callable's locals are gone by then.
   void after_commit(std::function<void()> callback);
+  template <detail::Coroutine Callback>
+  void after_commit(Callback coroutine) = delete;  // nothing would resume a coroutine
 
   /// Which run of the callable this is, counted from 1.
   [[nodiscard]] int attempt() const noexcept;

@@ -83,4 +83,9 @@ void work(Pool& pool, const WorkerOptions& options, const std::function<void(Job
           const std::stop_token& stop = {},
           std::source_location where = std::source_location::current());
 
+template <detail::Coroutine<Job&> Handler>
+void work(Pool& pool, const WorkerOptions& options, Handler coroutine,
+          const std::stop_token& stop = {},
+          std::source_location where = {}) = delete;  // a coroutine's job would complete undone
+
 }  // namespace unknot
