@@ -98,7 +98,7 @@ struct KeyReused : Error {
   using Error::Error;
 };
 
-/// A stop token ended the wait.
+/// A stop token ended the call. Out of transact() this means that nothing was committed.
 struct Cancelled : Error {
   using Error::Error;
 };

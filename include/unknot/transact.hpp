@@ -7,6 +7,7 @@
 #include <concepts>
 #include <optional>
 #include <source_location>
+#include <stop_token>
 #include <string>
 
 #include <unknot/pool.hpp>
@@ -32,6 +33,9 @@ struct TransactOptions {
   /// up to half: by default 5-10 ms, then 10-20 ms, and at most 4.3 s over ten attempts.
   std::chrono::milliseconds first_backoff{10};
   std::chrono::milliseconds max_backoff{1500};
+  /// Ends the call with Cancelled, wherever the deadline would. A commit that got there first
+  /// stands.
+  std::stop_token cancel{};
 };
 
 namespace detail {

@@ -58,7 +58,7 @@ class Transaction {
 
   /// Runs `callable` under a savepoint and returns its value. If it throws, its changes, locks and
   /// callbacks are undone and the exception passes on for you to catch. A deadlock, serialization
-  /// failure, lost connection or passed deadline fails the whole transaction all the same.
+  /// failure, lost connection, cancel or passed deadline fails the whole transaction all the same.
   template <detail::RunsToItsEnd<Transaction&> Callable>
   detail::ResultOf<Callable> savepoint(
       Callable&& callable, std::source_location where = std::source_location::current()) {

@@ -18,7 +18,7 @@ struct RunOptions {
   Deadline deadline = no_deadline;
   /// The caller promises to start over on StalePreparation.
   bool prepare = false;
-  /// Brings the deadline forward to now.
+  /// Brings the deadline forward to now, with Cancelled in place of DeadlineExceeded.
   std::stop_token stop{};
 };
 

@@ -16,8 +16,6 @@ constexpr milliseconds cancel_grace{250};
 // A cancel that arrives between two statements of a batch is ignored, so it is repeated.
 constexpr milliseconds cancel_interval{50};
 
-constexpr milliseconds stop_check_interval{20};
-
 int poll_timeout(Deadline deadline) {
   if (deadline == no_deadline) {
     return -1;

@@ -25,6 +25,7 @@ class ReplyWaiter {
 
   /// If so, a cancel may still be on its way, and would hit whatever the connection runs next.
   [[nodiscard]] bool cancelled() const { return cancel_in_flight_ != nullptr; }
+  [[nodiscard]] bool is_stopped() const { return stop_.stop_requested(); }
 
  private:
   void request_cancel();

@@ -66,4 +66,13 @@ void throw_server_error(const pg_result* report, std::source_location where) {
   throw Error{std::move(fields)};
 }
 
+void throw_interruption(bool is_stopped, std::string_view when, Error::Fields fields) {
+  fields.message = is_stopped ? "the call was cancelled " : "the deadline passed ";
+  fields.message += when;
+  if (is_stopped) {
+    throw Cancelled{std::move(fields)};
+  }
+  throw DeadlineExceeded{std::move(fields)};
+}
+
 }  // namespace unknot::pg

@@ -3,6 +3,7 @@
 
 #include <source_location>
 #include <string>
+#include <string_view>
 
 #include <unknot/error.hpp>
 
@@ -33,5 +34,8 @@ bool ends_connection(const pg_result* report);
 bool warns_of_unreplicated_commit(const pg_result* report);
 
 [[noreturn]] void throw_server_error(const pg_result* report, std::source_location where);
+
+/// Throws Cancelled or DeadlineExceeded, with a message that ends in `when`.
+[[noreturn]] void throw_interruption(bool is_stopped, std::string_view when, Error::Fields fields);
 
 }  // namespace unknot::pg

@@ -132,7 +132,7 @@ std::vector<Result> Session::run(std::span<const Statement> statements, const Ru
   PQexitPipelineMode(connection_.get());
   require_fresh_types(requests);  // first, since stale types may be what caused the failure
   if (failure) {
-    throw_failure(*failure, requests);
+    throw_failure(*failure, requests, waiter.is_stopped());
   }
   return results;
 }
@@ -211,7 +211,8 @@ void Session::require_open(std::source_location where) const {
 }
 
 void Session::reset_statement_cache(const RunOptions& options, std::source_location where) {
-  run_one({.text = "DEALLOCATE ALL", .where = where}, {.deadline = options.deadline});
+  run_one({.text = "DEALLOCATE ALL", .where = where},
+          {.deadline = options.deadline, .stop = options.stop});
   statements_.clear();
 }
 
@@ -313,8 +314,7 @@ Session::Reply Session::next_reply(ReplyWaiter& waiter, std::source_location whe
   }
   if (status == ReplyWaiter::Status::gave_up) {
     connection_.reset();
-    throw DeadlineExceeded{
-        {.message = "the deadline passed with no answer from the server", .where = where}};
+    throw_interruption(waiter.is_stopped(), "with no answer from the server", {.where = where});
   }
 
   pg_result* received = PQgetResult(connection_.get());
@@ -343,7 +343,8 @@ void Session::require_fresh_types(std::span<const Request> requests) {
   }
 }
 
-void Session::throw_failure(const Failure& failure, std::span<const Request> requests) {
+void Session::throw_failure(const Failure& failure, std::span<const Request> requests,
+                            bool is_stopped) {
   for (const Request& request : requests) {
     if (request.use.is_new && !request.prepared) {
       statements_.forget(*request.statement);
@@ -353,8 +354,7 @@ void Session::throw_failure(const Failure& failure, std::span<const Request> req
   Error::Fields fields = error_fields(failure.report.get(), culprit.statement->where);
 
   if (cancelled_ && fields.sqlstate == "57014") {
-    fields.message = "the deadline passed while a statement was running";
-    throw DeadlineExceeded{std::move(fields)};
+    throw_interruption(is_stopped, "while a statement was running", std::move(fields));
   }
   if (may_be_stale(fields.sqlstate)) {
     catalog().clear();

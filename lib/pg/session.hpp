@@ -89,7 +89,8 @@ class Session final : public Channel {
   Reply read_to_sync(ReplyWaiter& waiter, std::source_location where);
   Reply next_reply(ReplyWaiter& waiter, std::source_location where);
   void require_fresh_types(std::span<const Request> requests);
-  [[noreturn]] void throw_failure(const Failure& failure, std::span<const Request> requests);
+  [[noreturn]] void throw_failure(const Failure& failure, std::span<const Request> requests,
+                                  bool is_stopped);
   [[noreturn]] void close_as_lost(std::source_location where);
   static void receive_notice(void* session, const pg_result* notice);
 

@@ -7,6 +7,8 @@
 
 #include <fmt/core.h>
 
+#include "pg/server_error.hpp"
+
 namespace unknot::pg {
 namespace {
 
@@ -27,15 +29,17 @@ constexpr std::string_view end_orphans_sql = R"(
 SessionPool::SessionPool(std::string conninfo, PoolOptions options)
     : conninfo_(std::move(conninfo)), options_(std::move(options)), free_slots_(options_.size) {}
 
-SessionHandle SessionPool::acquire(Deadline deadline, std::source_location where) {
-  Slot slot = take_slot(deadline, where);
+SessionHandle SessionPool::acquire(Deadline deadline, std::source_location where,
+                                   const std::stop_token& stop) {
+  const RunOptions limits{.deadline = deadline, .stop = stop};
+  Slot slot = take_slot(limits, where);
   SessionHandle session =
-      slot && slot->check_alive() ? lend(std::move(slot)) : connect_slot_within(deadline, where);
-  end_orphans(*session, deadline, where);
+      slot && slot->check_alive() ? lend(std::move(slot)) : connect_slot_within(limits, where);
+  end_orphans(*session, limits, where);
   return session;
 }
 
-SessionPool::Slot SessionPool::take_slot(Deadline deadline, std::source_location where) {
+SessionPool::Slot SessionPool::take_slot(const RunOptions& limits, std::source_location where) {
   std::unique_lock lock{mutex_};
   if (!idle_.empty()) {
     Slot slot = std::move(idle_.back());
@@ -49,15 +53,15 @@ SessionPool::Slot SessionPool::take_slot(Deadline deadline, std::source_location
 
   Waiter waiter;
   waiters_.push_back(&waiter);
-  const Deadline limit = std::min(deadline, Clock::now() + options_.max_wait);
-  waiter.served.wait_until(lock, limit, [&] { return waiter.slot.has_value(); });
+  const Deadline limit = std::min(limits.deadline, Clock::now() + options_.max_wait);
+  waiter.served.wait_until(lock, limits.stop, limit, [&] { return waiter.slot.has_value(); });
   if (waiter.slot) {
     return std::move(*waiter.slot);
   }
   std::erase(waiters_, &waiter);
-  if (limit == deadline) {
-    throw DeadlineExceeded{
-        {.message = "the deadline passed while waiting for a pooled connection", .where = where}};
+  if (limit == limits.deadline || limits.stop.stop_requested()) {
+    throw_interruption(limits.stop.stop_requested(), "while waiting for a pooled connection",
+                       {.where = where});
   }
   throw PoolExhausted{{.message = fmt::format("all {} pooled connections stayed in use for {} ms",
                                               options_.size, options_.max_wait.count()),
@@ -108,8 +112,9 @@ SessionHandle SessionPool::connect_slot(std::source_location where) {
   return lend(std::move(slot));
 }
 
-SessionHandle SessionPool::connect_slot_within(Deadline deadline, std::source_location where) {
-  if (deadline == no_deadline) {
+SessionHandle SessionPool::connect_slot_within(const RunOptions& limits,
+                                               std::source_location where) {
+  if (limits.deadline == no_deadline && !limits.stop.stop_possible()) {
     return connect_slot(where);
   }
   // Only libpq's blocking connect moves on to the next host after connect_timeout, so it gets a
@@ -123,13 +128,19 @@ SessionHandle SessionPool::connect_slot_within(Deadline deadline, std::source_lo
     give_back(nullptr);
     throw;
   }
-  if (connecting.wait_until(deadline) == std::future_status::timeout) {
-    throw DeadlineExceeded{{.message = "the deadline passed while connecting", .where = where}};
+  const auto next_look = [&] {
+    return std::min(limits.deadline, Clock::now() + stop_check_interval);
+  };
+  while (connecting.wait_until(next_look()) == std::future_status::timeout) {
+    if (has_passed(limits.deadline) || limits.stop.stop_requested()) {
+      throw_interruption(limits.stop.stop_requested(), "while connecting", {.where = where});
+    }
   }
   return connecting.get();
 }
 
-void SessionPool::end_orphans(Session& session, Deadline deadline, std::source_location where) {
+void SessionPool::end_orphans(Session& session, const RunOptions& limits,
+                              std::source_location where) {
   std::vector<Backend> orphans;
   {
     const std::scoped_lock lock{mutex_};
@@ -145,7 +156,7 @@ void SessionPool::end_orphans(Session& session, Deadline deadline, std::source_l
     starts.push_back(orphan.started);
   }
   try {
-    session.run_one(detail::bind({end_orphans_sql, where}, pids, starts), {.deadline = deadline});
+    session.run_one(detail::bind({end_orphans_sql, where}, pids, starts), limits);
   } catch (const Error&) {
     // A role that may not terminate carries on without. Otherwise the next borrower tries again.
     if (!session.is_reusable()) {

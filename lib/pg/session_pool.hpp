@@ -22,7 +22,8 @@ class SessionPool : public std::enable_shared_from_this<SessionPool> {
  public:
   SessionPool(std::string conninfo, PoolOptions options);
 
-  SessionHandle acquire(Deadline deadline, std::source_location where);
+  SessionHandle acquire(Deadline deadline, std::source_location where,
+                        const std::stop_token& stop = {});
 
   [[nodiscard]] const std::string& conninfo() const { return conninfo_; }
   [[nodiscard]] const PoolOptions& options() const { return options_; }
@@ -33,16 +34,16 @@ class SessionPool : public std::enable_shared_from_this<SessionPool> {
   /// A slot with its connection, or null for a slot that still has to be connected.
   using Slot = std::unique_ptr<Session>;
   struct Waiter {
-    std::condition_variable served;
+    std::condition_variable_any served;
     std::optional<Slot> slot;
   };
 
-  Slot take_slot(Deadline deadline, std::source_location where);
+  Slot take_slot(const RunOptions& limits, std::source_location where);
   void give_back(Slot slot);
   SessionHandle lend(Slot slot);
   SessionHandle connect_slot(std::source_location where);
-  SessionHandle connect_slot_within(Deadline deadline, std::source_location where);
-  void end_orphans(Session& session, Deadline deadline, std::source_location where);
+  SessionHandle connect_slot_within(const RunOptions& limits, std::source_location where);
+  void end_orphans(Session& session, const RunOptions& limits, std::source_location where);
 
   const std::string conninfo_;
   const PoolOptions options_;

@@ -45,12 +45,6 @@ WorkerOptions checked(WorkerOptions options, std::source_location where) {
   return options;
 }
 
-void pause_unless_stopped(const std::stop_token& stop, pg::Clock::duration time) {
-  std::mutex mutex;
-  std::unique_lock lock{mutex};
-  std::condition_variable_any{}.wait_for(lock, stop, time, [] { return false; });
-}
-
 class Worker {
  public:
   Worker(Pool& pool, WorkerOptions options, const std::function<void(Job&)>& handler)
@@ -89,12 +83,12 @@ class Worker {
         return;
       } catch (const ConnectionLost& error) {
         is_address_right_ = true;
-        pause_unless_stopped(stop, pause_after(error, failures));
+        pg::sleep_unless_stopped(stop, pause_after(error, failures));
       } catch (const ConnectionFailed& error) {
         if (!is_address_right_) {
           throw;
         }
-        pause_unless_stopped(stop, pause_after(error, failures));
+        pg::sleep_unless_stopped(stop, pause_after(error, failures));
       }
     }
   }
@@ -108,7 +102,7 @@ class Worker {
         }
         failures = 0;
       } catch (const Error& error) {
-        pause_unless_stopped(stop, pause_after(error, ++failures));
+        pg::sleep_unless_stopped(stop, pause_after(error, ++failures));
       }
     }
   }
@@ -138,7 +132,7 @@ class Worker {
         store_.fetch_payloads({job});
       }
     } catch (const Error& error) {
-      pause_unless_stopped(job->stop.get_token(), pause_after(error, 5));
+      pg::sleep_unless_stopped(job->stop.get_token(), pause_after(error, 5));
     }
     return !job->payload.empty();
   }
@@ -195,9 +189,9 @@ class Worker {
           board_.note_renewed(jobs, asked_at, store_.renew(jobs));
         }
         failures = 0;
-        pause_unless_stopped(done, worker_tick);
+        pg::sleep_unless_stopped(done, worker_tick);
       } catch (const Error& error) {
-        pause_unless_stopped(done, pause_after(error, ++failures));
+        pg::sleep_unless_stopped(done, pause_after(error, ++failures));
       }
     }
   }
@@ -225,7 +219,7 @@ class Worker {
   void watch_clock(const std::stop_token& done) {
     while (!done.stop_requested()) {
       board_.enforce_deadlines();
-      pause_unless_stopped(done, worker_tick);
+      pg::sleep_unless_stopped(done, worker_tick);
     }
   }
 

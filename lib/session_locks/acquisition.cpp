@@ -168,17 +168,20 @@ Error::Fields Acquisition::refusal(std::string_view problem,
 
 std::vector<Result> Acquisition::run(const std::vector<Statement>& statements,
                                      milliseconds expected_wait) {
-  try {
-    if (!options_.cancel.stop_requested()) {
-      const pg::Deadline silence = pg::Clock::now() + expected_wait + options_.silence_limit;
-      return session_.run(statements, {.deadline = silence, .stop = options_.cancel});
-    }
-  } catch (const DeadlineExceeded&) {
-    if (!options_.cancel.stop_requested()) {
-      throw ConnectionLost{{.message = "the server stopped answering", .where = where_}};
-    }
+  const auto cancelled = [&] {
+    return Cancelled{{.message = "the wait for a session lock was cancelled", .where = where_}};
+  };
+  if (options_.cancel.stop_requested()) {
+    throw cancelled();
   }
-  throw Cancelled{{.message = "the wait for a session lock was cancelled", .where = where_}};
+  try {
+    const pg::Deadline silence = pg::Clock::now() + expected_wait + options_.silence_limit;
+    return session_.run(statements, {.deadline = silence, .stop = options_.cancel});
+  } catch (const Cancelled&) {
+    throw cancelled();
+  } catch (const DeadlineExceeded&) {
+    throw ConnectionLost{{.message = "the server stopped answering", .where = where_}};
+  }
 }
 
 }  // namespace unknot::detail

@@ -79,7 +79,8 @@ class OnceCall {
     const TransactOptions options{.name = outer.name + " (settling)",
                                   .isolation = Isolation::read_committed,
                                   .max_attempts = 1000,
-                                  .retry_busy_locks = true};
+                                  .retry_busy_locks = true,
+                                  .cancel = outer.cancel};
     bool is_ours = false;
     const auto look = [&](Transaction& tx) {
       TransactionState& state = Access::state(tx);

@@ -1,7 +1,6 @@
 #include "transaction/runner.hpp"
 
 #include <algorithm>
-#include <thread>
 #include <vector>
 
 #include <fmt/core.h>
@@ -86,6 +85,12 @@ class Runner {
 
   void run(const Work& work, const Settle& settle) {
     for (attempt_ = 1;; ++attempt_) {
+      if (options_.cancel.stop_requested()) {
+        throw Cancelled{
+            {.message = fmt::format("the call was cancelled before attempt {}", attempt_),
+             .where = where_,
+             .cause = last_error_}};
+      }
       try {
         attempt_and_settle(work, settle);
         break;
@@ -125,16 +130,17 @@ class Runner {
     if (observer != nullptr) {
       observer->on_attempt({.operation = options_.name, .attempt = attempt_});
     }
-    const pg::SessionHandle session = pool_.acquire(deadline_, where_);
-    TransactionState state{*session,
-                           {.operation = options_.name,
-                            .number = attempt_,
-                            .isolation = options_.isolation,
-                            .observer = observer,
-                            .order = &Access::state(pool_.options().lock_order),
-                            .validation = pool_.options().validation,
-                            .run = {.deadline = deadline_, .prepare = may_prepare()},
-                            .fail_at = planned_failure()}};
+    const pg::SessionHandle session = pool_.acquire(deadline_, where_, options_.cancel);
+    TransactionState state{
+        *session,
+        {.operation = options_.name,
+         .number = attempt_,
+         .isolation = options_.isolation,
+         .observer = observer,
+         .order = &Access::state(pool_.options().lock_order),
+         .validation = pool_.options().validation,
+         .run = {.deadline = deadline_, .prepare = may_prepare(), .stop = options_.cancel},
+         .fail_at = planned_failure()}};
     state.defer({.text = begin_sql(options_), .where = where_});
     if (options_.lock_timeout) {
       // SET takes no snapshot, as SELECT set_config() would.
@@ -150,9 +156,7 @@ class Runner {
       report_long_hold(state);
     } catch (...) {
       const std::exception_ptr fatal = state.fatal_failure();
-      const pg::Deadline now = pg::Clock::now();
-      session->roll_back(
-          std::clamp(deadline_, now + rollback_limit_after_deadline, now + rollback_limit));
+      session->roll_back(rollback_deadline());
       report_long_hold(state);
       // A deadlock is still a deadlock after the callable has wrapped it in its own exception.
       if (fatal) {
@@ -160,6 +164,12 @@ class Runner {
       }
       throw;
     }
+  }
+
+  [[nodiscard]] pg::Deadline rollback_deadline() const {
+    const pg::Deadline now = pg::Clock::now();
+    return std::clamp(options_.cancel.stop_requested() ? now : deadline_,
+                      now + rollback_limit_after_deadline, now + rollback_limit);
   }
 
   void call(const Work& work, TransactionState& state) const {
@@ -221,7 +231,7 @@ class Runner {
       observer->on_retry(
           {.operation = options_.name, .attempt = attempt_, .cause = error, .delay = delay});
     }
-    std::this_thread::sleep_for(delay);
+    pg::sleep_unless_stopped(options_.cancel, delay);
   }
 
   [[noreturn]] void throw_with_last_error(Error::Fields fields) const {

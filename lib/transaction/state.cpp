@@ -243,7 +243,7 @@ std::exception_ptr TransactionState::fatal_failure() const {
   const bool foreign = failure_ && !holds<Error>(failure_);
   const bool fatal = ended_by_caller_ || disconnected || foreign || holds<Deadlock>(failure_) ||
                      holds<SerializationFailure>(failure_) || holds<DeadlineExceeded>(failure_) ||
-                     holds<pg::StalePreparation>(failure_);
+                     holds<Cancelled>(failure_) || holds<pg::StalePreparation>(failure_);
   return fatal ? failure_ : nullptr;
 }
 
@@ -267,6 +267,10 @@ void TransactionState::fail_on_purpose(std::source_location where) {
 }
 
 void TransactionState::require_usable(std::source_location where) {
+  if (!failure_ && context_.run.stop.stop_requested()) {
+    failure_ = std::make_exception_ptr(
+        Cancelled{{.message = "the call was cancelled between statements", .where = where}});
+  }
   if (!failure_ && pg::has_passed(context_.run.deadline)) {
     failure_ = std::make_exception_ptr(
         DeadlineExceeded{{.message = "the deadline passed between statements", .where = where}});
