@@ -5,7 +5,7 @@
 #include <thread>
 #include <utility>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "pg/server_error.hpp"
 
@@ -36,6 +36,7 @@ SessionHandle SessionPool::acquire(Deadline deadline, std::source_location where
   SessionHandle session =
       slot && slot->check_alive() ? lend(std::move(slot)) : connect_slot_within(limits, where);
   end_orphans(*session, limits, where);
+  note_loan(*session, where);
   return session;
 }
 
@@ -59,19 +60,49 @@ SessionPool::Slot SessionPool::take_slot(const RunOptions& limits, std::source_l
     return std::move(*waiter.slot);
   }
   std::erase(waiters_, &waiter);
-  if (limit == limits.deadline || limits.stop.stop_requested()) {
-    throw_interruption(limits.stop.stop_requested(), "while waiting for a pooled connection",
-                       {.where = where});
+  refuse_waiter(limits, where);
+}
+
+/// Under the mutex. A thread may hand its connections on, so holding all is no reason not to wait.
+void SessionPool::refuse_waiter(const RunOptions& limits, std::source_location where) const {
+  std::vector<std::string> places;
+  for (const Loan& loan : loans_) {
+    if (loan.thread == std::this_thread::get_id()) {
+      places.push_back(fmt::format("{}:{}", loan.where.file_name(), loan.where.line()));
+    }
   }
-  throw PoolExhausted{{.message = fmt::format("all {} pooled connections stayed in use for {} ms",
-                                              options_.size, options_.max_wait.count()),
-                       .hint = "Shorten the transactions, or raise PoolOptions::size.",
-                       .where = where}};
+  Error::Fields fields{.hint = "Shorten the transactions, or raise PoolOptions::size.",
+                       .where = where};
+  std::string cause;
+  if (!places.empty()) {
+    cause = fmt::format(", and this thread itself holds {} of the pool's {}", places.size(),
+                        options_.size);
+    fields.detail = fmt::format("It took its own at {}.", fmt::join(places, ", "));
+    fields.hint = "Use the Connection or Transaction that it has, or end that before asking again.";
+  }
+  if (has_passed(limits.deadline) || limits.stop.stop_requested()) {
+    throw_interruption(limits.stop.stop_requested(),
+                       "while waiting for a pooled connection" + cause, std::move(fields));
+  }
+  fields.message = fmt::format("all {} pooled connections stayed in use for {} ms{}", options_.size,
+                               options_.max_wait.count(), cause);
+  throw PoolExhausted{std::move(fields)};
+}
+
+void SessionPool::note_loan(const Session& session, std::source_location where) {
+  const std::scoped_lock lock{mutex_};
+  loans_.push_back({.session = &session, .thread = std::this_thread::get_id(), .where = where});
+}
+
+void SessionPool::end_loan(const Session& session) {
+  const std::scoped_lock lock{mutex_};
+  std::erase_if(loans_, [&](const Loan& loan) { return loan.session == &session; });
 }
 
 void SessionPool::give_back(Slot slot) {
   std::optional<Backend> orphan;
   if (slot) {
+    end_loan(*slot);
     slot->roll_back(Clock::now() + rollback_limit);
     orphan = slot->is_open() ? std::nullopt : slot->backend();
     if (!slot->is_reusable()) {

@@ -9,6 +9,7 @@
 #include <mutex>
 #include <source_location>
 #include <string>
+#include <thread>
 #include <vector>
 
 #include <unknot/pool.hpp>
@@ -38,7 +39,16 @@ class SessionPool : public std::enable_shared_from_this<SessionPool> {
     std::optional<Slot> slot;
   };
 
+  struct Loan {
+    const Session* session;
+    std::thread::id thread;
+    std::source_location where;
+  };
+
   Slot take_slot(const RunOptions& limits, std::source_location where);
+  [[noreturn]] void refuse_waiter(const RunOptions& limits, std::source_location where) const;
+  void note_loan(const Session& session, std::source_location where);
+  void end_loan(const Session& session);
   void give_back(Slot slot);
   SessionHandle lend(Slot slot);
   SessionHandle connect_slot(std::source_location where);
@@ -53,6 +63,7 @@ class SessionPool : public std::enable_shared_from_this<SessionPool> {
   std::vector<Slot> idle_;
   std::size_t free_slots_;
   std::deque<Waiter*> waiters_;
+  std::vector<Loan> loans_;
   std::vector<Backend> orphans_;  // server processes of connections that broke in use
 };
 

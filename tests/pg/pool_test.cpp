@@ -47,6 +47,23 @@ TEST_F(Pools, TheWaitIsBounded) {
   EXPECT_THROW(pid_of(one), PoolExhausted);
 }
 
+TEST_F(Pools, AThreadThatExhaustedThePoolItselfIsToldSo) {
+  Pool two{conninfo, {.size = 2, .max_wait = 200ms}};
+  const auto line = std::source_location::current().line() + 1;
+  const Connection first = two.acquire();
+  std::ignore = two.acquire();
+  const auto error = thrown_by<PoolExhausted>(
+      [&] { transact(two, [&](Transaction& /*tx*/) { return pid_of(two); }); });
+  EXPECT_TRUE(contains(error.message(), "this thread itself holds 2 of the pool's 2"));
+  EXPECT_TRUE(contains(error.detail(), "pool_test.cpp:" + std::to_string(line)));
+
+  const Connection second = two.acquire();
+  const auto hurry = [&] { transact(two, {.deadline = 10ms}, [](Transaction& /*tx*/) {}); };
+  EXPECT_TRUE(contains(thrown_by<DeadlineExceeded>(hurry).message(), "this thread itself"));
+  EXPECT_FALSE(contains(thrown_by<DeadlineExceeded>([&] { in_background(hurry).get(); }).what(),
+                        "this thread"));
+}
+
 TEST_F(Pools, AnOpenTransactionIsRolledBackOnReturn) {
   create_accounts();
   pool.acquire().exec_script("BEGIN; UPDATE accounts SET balance = 0");
