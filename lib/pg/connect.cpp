@@ -1,7 +1,9 @@
 #include "pg/connect.hpp"
 
-#include <cstdlib>
+#include <array>
+#include <set>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include <libpq-fe.h>
@@ -14,6 +16,35 @@
 
 namespace unknot::pg {
 namespace {
+
+using ConnectOptions = std::unique_ptr<PQconninfoOption, decltype(&PQconninfoFree)>;
+
+constexpr std::array<std::pair<const char*, const char*>, 6> connect_defaults{{
+    {"connect_timeout", "10"},
+    {"keepalives_idle", "10"},
+    {"keepalives_interval", "5"},
+    {"keepalives_count", "4"},
+    {"tcp_user_timeout", "30000"},  // keepalives stop while a request is unacknowledged
+    {"fallback_application_name", "unknot"},
+}};
+
+/// The keywords that the string, its service file or the environment gives a value. libpq merges
+/// those only on its way to connect, so it gets more ports than hosts, and stops before any I/O.
+std::set<std::string> keywords_set_by_user(const std::string& conninfo) {
+  const std::array<const char*, 4> keywords{"dbname", "host", "port", nullptr};
+  const std::array<const char*, 4> values{conninfo.c_str(), "/nonexistent", "1,2", nullptr};
+  const OwnedConnection unopened{PQconnectStartParams(keywords.data(), values.data(), 1),
+                                 &PQfinish};
+  const ConnectOptions options{PQconninfo(unopened.get()), &PQconninfoFree};
+  std::set<std::string> set;
+  for (const PQconninfoOption* option = options.get(); options && option->keyword != nullptr;
+       ++option) {
+    if (option->val != nullptr) {
+      set.insert(option->keyword);
+    }
+  }
+  return set;
+}
 
 /// An unescaped '@' or '/' in a URI's password pushes the rest of it into the host, the port or
 /// the database name, which libpq then quotes in its errors.
@@ -35,8 +66,7 @@ bool is_well_formed(const std::string& conninfo) {
     // A database name, unless it is a URI that has lost its start.
     return conninfo.find('@', conninfo.find(':')) == std::string::npos;
   }
-  const std::unique_ptr<PQconninfoOption, decltype(&PQconninfoFree)> options{
-      PQconninfoParse(conninfo.c_str(), nullptr), &PQconninfoFree};
+  const ConnectOptions options{PQconninfoParse(conninfo.c_str(), nullptr), &PQconninfoFree};
   if (!options) {
     return false;
   }
@@ -80,15 +110,12 @@ OwnedConnection connect(const std::string& conninfo, std::source_location where)
     values.push_back(value);
   };
 
-  // Later entries win, so the caller's string overrides what stands before "dbname".
-  if (std::getenv("PGCONNECT_TIMEOUT") == nullptr) {
-    set("connect_timeout", "10");
+  const std::set<std::string> given = keywords_set_by_user(conninfo);
+  for (const auto& [keyword, value] : connect_defaults) {
+    if (!given.contains(keyword)) {
+      set(keyword, value);
+    }
   }
-  set("keepalives_idle", "10");
-  set("keepalives_interval", "5");
-  set("keepalives_count", "4");
-  set("tcp_user_timeout", "30000");  // keepalives stop while a request is unacknowledged
-  set("fallback_application_name", "unknot");
   set("dbname", conninfo.c_str());
   set("client_encoding", "UTF8");
   set(nullptr, nullptr);
