@@ -11,6 +11,7 @@
 #include <unknot/batch.hpp>
 #include <unknot/error.hpp>
 
+#include "pg/prisma_url.hpp"
 #include "pg/server_error.hpp"
 #include "values/bounds.hpp"
 
@@ -93,7 +94,7 @@ OwnedConnection borrow_connection(pg_conn* connection) {
 
 void validate_conninfo(const std::string& conninfo, std::source_location where) {
   detail::require_no_nul("the connection string", conninfo, where);
-  if (!is_well_formed(conninfo)) {
+  if (!is_well_formed(without_prisma_parameters(conninfo))) {
     throw UsageError{
         {.message = "the connection string is malformed (it is not shown: it may hold a password)",
          .hint = "Write postgresql://user:password@host:port/database, with @ / % and spaces "
@@ -110,13 +111,14 @@ OwnedConnection connect(const std::string& conninfo, std::source_location where)
     values.push_back(value);
   };
 
-  const std::set<std::string> given = keywords_set_by_user(conninfo);
+  const std::string for_libpq = without_prisma_parameters(conninfo);
+  const std::set<std::string> given = keywords_set_by_user(for_libpq);
   for (const auto& [keyword, value] : connect_defaults) {
     if (!given.contains(keyword)) {
       set(keyword, value);
     }
   }
-  set("dbname", conninfo.c_str());
+  set("dbname", for_libpq.c_str());
   set("client_encoding", "UTF8");
   set(nullptr, nullptr);
 

@@ -6,6 +6,7 @@
 #include <libpq-fe.h>
 
 #include "pg/connect.hpp"
+#include "pg/prisma_url.hpp"
 
 namespace unknot::tool {
 
@@ -26,7 +27,8 @@ ConninfoPairs pairs_in(PQconninfoOption* parsed) {
 
 ConninfoPairs pairs_in(const std::string& conninfo) {
   pg::validate_conninfo(conninfo, {});
-  PQconninfoOption* parsed = PQconninfoParse(conninfo.c_str(), nullptr);
+  PQconninfoOption* parsed =
+      PQconninfoParse(pg::without_prisma_parameters(conninfo).c_str(), nullptr);
   return parsed != nullptr ? pairs_in(parsed) : ConninfoPairs{{"dbname", conninfo}};
 }
 
