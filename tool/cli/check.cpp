@@ -30,21 +30,24 @@ CheckOutcome check_with_progress(const CheckInput& input, CheckOptions options) 
 class CheckCommand : public Command {
  public:
   Usage usage() override {
-    return {.name = "check",
-            .summary = "Find an order in which transactions deadlock, or show that there is none",
-            .example = "unknot check --schema schema.sql pay.sql refund.sql",
-            .flags =
-                {
-                    {"FILE", &files_,
-                     "SQL files of one transaction each, or one isolationtester .spec", "", true},
-                    {"--schema", &schema_files_,
-                     "SQL for the starting state, such as pg_dump's; repeatable", "FILE"},
-                    {"--template", &template_, "Start from a copy of this database (needs -d)",
-                     "DATABASE"},
-                    {"--save", &save_, "Write the reproduction as an isolationtester spec", "FILE"},
-                    {"--timeout", &timeout_, "Stop searching after this long (default 5m)", "TIME"},
-                },
-            .formats = {"text", "json", "dot", "html"}};
+    return {
+        .name = "check",
+        .summary = "Find an order in which transactions deadlock, or show that there is none",
+        .example = "unknot check --schema schema.sql pay.sql refund.sql",
+        .flags =
+            {
+                {"FILE", &files_, "SQL files of one transaction each, or one isolationtester .spec",
+                 "", true, FileUse::read},
+                {"--schema", &schema_files_,
+                 "SQL for the starting state, such as pg_dump's; repeatable", "FILE", false,
+                 FileUse::read},
+                {"--template", &template_, "Start from a copy of this database (needs -d)",
+                 "DATABASE"},
+                {"--save", &save_, "Write the reproduction as an isolationtester spec", "FILE",
+                 false, FileUse::written},
+                {"--timeout", &timeout_, "Stop searching after this long (default 5m)", "TIME"},
+            },
+        .formats = {"text", "json", "dot", "html"}};
   }
 
   int run(const CommonFlags& common) override {
@@ -68,7 +71,7 @@ class CheckCommand : public Command {
       output.formatted(common.format == "dot" ? check_as_dot(result) : check_as_html(result));
     }
     if (save_ && reproduction) {
-      write_file(*save_, write_spec(*reproduction, reproduction_note()));
+      write_private_file(*save_, write_spec(*reproduction, reproduction_note()));
     } else if (save_) {
       std::cerr << "unknot: no deadlock was reproduced, so nothing was saved\n";
     }

@@ -11,6 +11,9 @@ namespace unknot::tool {
 
 enum ExitStatus { exit_done = 0, exit_finding = 1, exit_bad_input = 2, exit_unfinished = 3 };
 
+/// Whether a flag names files, so that no output can take the place of an input.
+enum class FileUse { none, read, written };
+
 struct Flag {
   using Duration = std::optional<std::chrono::milliseconds>;
 
@@ -22,6 +25,7 @@ struct Flag {
   std::string help;
   std::string value_name{};
   bool required = false;
+  FileUse file = FileUse::none;
 };
 
 struct Usage {

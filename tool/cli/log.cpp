@@ -1,5 +1,3 @@
-#include <filesystem>
-
 #include <nlohmann/json.hpp>
 #include <unistd.h>
 
@@ -24,7 +22,8 @@ class LogCommand : public Command {
         .flags =
             {
                 {"FILE", &files_,
-                 "Log files, gzipped or not, or folders; by default standard input"},
+                 "Log files, gzipped or not, or folders; by default standard input", "", false,
+                 FileUse::read},
                 {"--since", &since_, "From this time ('2026-03-01 22:30') or age (12h)", "TIME"},
                 {"--until", &until_, "Up to this time or age", "TIME"},
             },
@@ -36,13 +35,6 @@ class LogCommand : public Command {
       throw UsageError{
           {.message = "no log was given",
            .hint = "Name a file or a folder, or - to paste an error and press Ctrl-D."}};
-    }
-    for (const std::string& file : files_) {
-      if (std::error_code missing;
-          std::filesystem::equivalent(file, common.output.value_or(""), missing)) {
-        throw UsageError{
-            {.message = "--output would overwrite the log " + file, .hint = "Name another file."}};
-      }
     }
     Output output{common};
     const LogSummary summary = read_logs(common);

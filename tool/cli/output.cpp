@@ -5,6 +5,7 @@
 #include <iostream>
 #include <system_error>
 
+#include <fcntl.h>
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 #include <unistd.h>
@@ -18,6 +19,9 @@ namespace unknot::tool {
 
 Output::Output(const CommonFlags& common) : is_json_(common.format == "json") {
   if (common.output && *common.output != "-") {
+    // Results quote keys, queries and payloads. A file that is already there keeps its mode.
+    FileDescriptor{open(common.output->c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600)}
+        .close();
     file_.open(*common.output, std::ios::binary);
     if (!file_) {
       throw UsageError{{.message = fmt::format("cannot write {}: {}", *common.output,

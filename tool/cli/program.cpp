@@ -11,6 +11,7 @@
 #include <unknot/error.hpp>
 
 #include "cli/output.hpp"
+#include "cli/overwriting.hpp"
 #include "system/duration.hpp"
 
 namespace unknot::tool {
@@ -59,7 +60,8 @@ std::vector<Flag> common_flags(CommonFlags& common, const std::vector<std::strin
   return {
       {"-d,--dbname", &common.dbname, "Database name, URI or key=value pairs, as for psql", "DB"},
       {"--format", &common.format, fmt::format("{}", fmt::join(formats, ", ")), "FORMAT"},
-      {"-o,--output", &common.output, "Write the result here, not to standard output", "FILE"}};
+      {"-o,--output", &common.output, "Write the result here, not to standard output", "FILE",
+       false, FileUse::written}};
 }
 
 /// The flag library quotes a stray argument back, and that may be a connection string.
@@ -164,6 +166,7 @@ Command* parse(const Program& program, std::span<char*> arguments, CommonFlags& 
     throw UsageError{{.message = usage.name + " needs a command to run, after --",
                       .hint = "For example: " + usage.example}};
   }
+  refuse_overwriting(usage, all_flags(usage, common));
   return command;
 }
 

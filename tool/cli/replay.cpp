@@ -21,7 +21,7 @@ class ReplayCommand : public Command {
             .summary = "Run an isolationtester spec, and print what isolationtester prints",
             .example = "unknot replay deadlock.spec",
             .flags = {
-                {"FILE", &file_, "The spec", "", true},
+                {"FILE", &file_, "The spec", "", true, FileUse::read},
                 {"--timeout", &timeout_, "Give up on a step after this long (default 6m)", "TIME"},
             }};
   }

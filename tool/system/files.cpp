@@ -5,6 +5,7 @@
 #include <fstream>
 
 #include <fcntl.h>
+#include <sys/stat.h>
 
 #include "system/file_descriptor.hpp"
 
@@ -30,8 +31,9 @@ void write_file(const std::filesystem::path& path, std::string_view content) {
 }
 
 void write_private_file(const std::filesystem::path& path, std::string_view content) {
-  std::filesystem::remove(path);
-  if (FileDescriptor{open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600)}.get() < 0) {
+  const FileDescriptor file{open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600)};
+  // A device or a pipe, such as /dev/stdout, is not ours to change.
+  if (file.get() < 0 || (std::filesystem::is_regular_file(path) && fchmod(file.get(), 0600) != 0)) {
     throw_errno("cannot write " + path.string());
   }
   write_file(path, content);
