@@ -56,6 +56,33 @@ TEST_F(LockCommand, ABusyLockGivesStatusOneOrTheOneChosen) {
   EXPECT_EQ(run({"--shared", "--nowait", "job"}).output, "ran\n");
 }
 
+TEST_F(LockCommand, TakesFlocksFlags) {
+  const SessionLock held{pool, "job", {.mode = AdvisoryLock::shared}};
+  for (const Words& flags :
+       {Words{"-x", "--nonblock", "job"}, Words{"-xn", "job"}, Words{"--exclusive", "--nb", "job"},
+        Words{"-e", "--wait", ".05", "job"}}) {
+    const Finished busy = run(flags);
+    EXPECT_EQ(busy.status, 1) << busy.errors;
+  }
+  EXPECT_EQ(run({"-x", "--wait", "60", "other"}).output, "ran\n");
+  EXPECT_EQ(run({"-x", "-s", "other"}).status, 2);
+}
+
+TEST_F(LockCommand, WaitsWithItsStandardFilesClosed) {
+  for (const std::string closing : {"2>&-", "<&- >&- 2>&-"}) {
+    Connection rival = holding("SELECT pg_advisory_xact_lock(" +
+                               std::to_string(AdvisoryKey{"job"}.number()) + ")");
+    tool::ProcessOptions options = locked({"job"}, "exit 42");
+    options.command.insert(options.command.begin(), {"sh", "-c", "exec \"$@\" " + closing, "sh"});
+    Running waiter{options};
+    wait_until("it waits or has ended", [&] {
+      return count("pg_locks WHERE NOT granted") > 0 || waiter.process().wait_for(0ms);
+    });
+    rival.exec("COMMIT");
+    EXPECT_EQ(waiter.finish().status, 42) << closing;
+  }
+}
+
 TEST_F(LockCommand, TwentyProcessesLoseNoUpdate) {
   const std::string file = directory.write("count", "0\n");
   std::list<Running> processes;

@@ -38,9 +38,10 @@ class LockCommand : public Command {
         .flags =
             {
                 {"NAME", &names_, "The locks' names, then -- and the command", "", true},
+                {"-x,-e,--exclusive", &exclusive_, "Exclude all other holders (the default)"},
                 {"-s,--shared", &shared_, "Exclude only exclusive holders"},
-                {"-n,--nowait", &nowait_, "Give up at once if a lock is busy"},
-                {"-w,--timeout", &timeout_, "Give up after this long", "TIME"},
+                {"-n,--nb,--nonblock,--nowait", &nowait_, "Give up at once if a lock is busy"},
+                {"-w,--wait,--timeout", &timeout_, "Give up after this long", "TIME"},
                 {"-E,--conflict-exit-code", &conflict_status_, "The status on giving up", "STATUS"},
                 {"--fencing-token", &options_.fencing,
                  "Export UNKNOT_FENCING_TOKEN, which grows with each grant (needs migrate)"},
@@ -81,6 +82,9 @@ class LockCommand : public Command {
   void settle_options() {
     detail::require_count("--conflict-exit-code", static_cast<std::uint64_t>(conflict_status_), 0,
                           255, {});
+    if (exclusive_ && shared_) {
+      throw UsageError{{.message = "--exclusive and --shared contradict each other: give one"}};
+    }
     if (nowait_ && timeout_) {
       throw UsageError{{.message = "--nowait and --timeout contradict each other: give one"}};
     }
@@ -137,6 +141,7 @@ class LockCommand : public Command {
 
   std::vector<std::string> names_;
   std::vector<std::string> command_;
+  bool exclusive_ = false;
   bool shared_ = false;
   bool nowait_ = false;
   Flag::Duration timeout_;

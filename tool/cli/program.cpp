@@ -13,6 +13,7 @@
 #include "cli/output.hpp"
 #include "cli/overwriting.hpp"
 #include "system/duration.hpp"
+#include "system/file_descriptor.hpp"
 
 namespace unknot::tool {
 namespace {
@@ -185,6 +186,7 @@ std::string CommonFlags::conninfo() const {
 
 int Program::run(int argc, char** argv) const {
   try {
+    reserve_standard_files();
     CommonFlags common;
     Command* command = parse(*this, {argv, static_cast<std::size_t>(argc)}, common);
     return command != nullptr ? command->run(common) : exit_done;

@@ -38,6 +38,16 @@ Pipe::Pipe() {
   writer = FileDescriptor{ends[1]};
 }
 
+void reserve_standard_files() {
+  for (const int fd : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    // open() takes the lowest free number.
+    const int wrong_way = fd == STDIN_FILENO ? O_WRONLY : O_RDONLY;
+    if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", wrong_way) != fd) {
+      throw_errno("cannot open /dev/null in place of a closed standard file");
+    }
+  }
+}
+
 void throw_errno(const std::string& what) {
   throw std::system_error{errno, std::generic_category(), what};
 }

@@ -36,6 +36,10 @@ struct Pipe {
   FileDescriptor writer;
 };
 
+/// Keeps a socket from getting the number of a closed standard file, and with it what is printed.
+/// Using such a file still fails. Call it before anything is opened.
+void reserve_standard_files();
+
 /// Throws std::system_error for errno.
 [[noreturn]] void throw_errno(const std::string& what);
 
