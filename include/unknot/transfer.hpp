@@ -18,6 +18,8 @@ struct Accounts {
   std::string table = "accounts";
   std::string key_column = "id";
   std::string balance_column = "balance";
+  /// Makes a transfer with an empty id a UsageError, since a repeat of it would pay again.
+  bool require_id = false;
 };
 
 struct Transfer {

@@ -42,4 +42,12 @@ Order Order::accept(Transfer request, std::int64_t writer, std::source_location 
           .writer = writer};
 }
 
+void require_id_if_wanted(bool is_wanted, const Transfer& request, std::source_location where) {
+  if (is_wanted && request.id.empty()) {
+    throw UsageError{{.message = "the transfer has no id, and Accounts::require_id is set",
+                      .hint = "Give it one that names the payment, so that a repeat moves nothing.",
+                      .where = where}};
+  }
+}
+
 }  // namespace unknot::detail

@@ -22,4 +22,6 @@ struct Order {
   static Order accept(Transfer request, std::int64_t writer, std::source_location where);
 };
 
+void require_id_if_wanted(bool is_wanted, const Transfer& request, std::source_location where);
+
 }  // namespace unknot::detail

@@ -24,6 +24,7 @@ TransferResult transfer(Transaction& tx, const Accounts& accounts, Transfer requ
                         std::source_location where) {
   using detail::Ledger;
   detail::TransactionState& state = detail::Access::state(tx);
+  detail::require_id_if_wanted(accounts.require_id, request, where);
   const detail::Order order =
       detail::Order::accept(std::move(request), detail::random_int64(), where);
   const auto ledger = Ledger::of(state, accounts, where);

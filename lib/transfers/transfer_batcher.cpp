@@ -25,6 +25,7 @@ class TransferBatcher::Worker {
   Worker(Pool& pool, Accounts accounts, BatcherOptions options, std::source_location where)
       : pool_(pool),
         options_(options),
+        requires_id_(accounts.require_id),
         commit_(pool, std::move(accounts), where),
         intake_(options.max_pending),
         thread_([this] { work(); }) {}
@@ -41,6 +42,7 @@ class TransferBatcher::Worker {
                                      std::source_location where) {
     detail::require_outside_transaction(pool_, "TransferBatcher",
                                         "Use transfer(tx, ...), or after_commit().", where);
+    detail::require_id_if_wanted(requires_id_, request, where);
     auto ticket = std::make_unique<Ticket>(
         Ticket{.order = detail::Order::accept(std::move(request), next_writer_++, where),
                .deadline = pg::Clock::now() + options_.deadline,
@@ -150,6 +152,7 @@ class TransferBatcher::Worker {
 
   Pool& pool_;
   const BatcherOptions options_;
+  const bool requires_id_;
   std::atomic<std::int64_t> next_writer_ = detail::random_int64();
   detail::GroupCommit commit_;
   detail::Intake intake_;

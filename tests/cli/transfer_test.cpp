@@ -69,6 +69,22 @@ TEST_F(TransferCommand, BadUsageMovesNothing) {
   EXPECT_EQ(balance(1), 100);
 }
 
+TEST_F(TransferCommand, AnIdThatAnUnsetVariableLeftOutIsNoticed) {
+  migrate(pool);
+  for (const Words& words : std::vector<Words>{{"--id", "", "1", "2", "5"},
+                                               {"--require-id", "1", "2", "5"},
+                                               {"--require-id", "--id", " ", "1", "2", "5"},
+                                               {"--id", "--require-id", "1", "2", "5"}}) {
+    const Finished refused = send(words);
+    EXPECT_EQ(refused.status, 2);
+    EXPECT_TRUE(contains(refused.errors, "--id"));
+  }
+  EXPECT_EQ(balance(1), 100);
+  EXPECT_EQ(result({"--require-id", "--id", "k", "1", "2", "5"}), "0 applied");
+  EXPECT_TRUE(contains(send({"1", "2", "5"}).errors, "a repeat moves the money again"));
+  EXPECT_TRUE(contains(send({"--id", "--format=json", "1", "2", "5"}).errors, "looks like no key"));
+}
+
 TEST_F(TransferCommand, FindsItsDatabaseByFlagThenUrlThenPgVariables) {
   const Environment variables{{"PGHOST", shared_server().directory()},
                               {"PGUSER", "postgres"},

@@ -177,6 +177,17 @@ TEST_P(TransferRules, ABadSetUpIsNamed) {
   EXPECT_TRUE(contains(refusal().hint(), "unknot migrate"));
 }
 
+TEST_F(Transfers, AnIdCanBeRequired) {
+  const Accounts strict{.require_id = true};
+  TransferBatcher batcher{pool, strict};
+  EXPECT_THROW(std::ignore = batcher.transfer({1, 2, 5, ""}), UsageError);
+  EXPECT_THROW(std::ignore =
+                   transact(pool, [&](Transaction& tx) { return transfer(tx, strict, {1, 2, 5}); }),
+               UsageError);
+  EXPECT_EQ(batcher.transfer({1, 2, 5, "order-1"}).outcome, applied);
+  EXPECT_EQ(balance(1), 95);
+}
+
 TEST_F(Transfers, AJoinedTransferSharesItsTransactionsFate) {
   const auto work = [&](Transaction& tx) {
     EXPECT_EQ(transfer(tx, {}, {"x", 2, 10}).outcome, unknown_account);

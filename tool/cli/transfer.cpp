@@ -40,16 +40,14 @@ class TransferCommand : public Command {
                 {"--key-column", &accounts_.key_column, "Its unique key", "COLUMN"},
                 {"--balance-column", &accounts_.balance_column, "Its balance", "COLUMN"},
                 {"--id", &id_, "An idempotency key: money moves once per id", "KEY"},
+                {"--require-id", &accounts_.require_id, "Move nothing without a proper --id"},
                 {"--timeout", &timeout_, "Give up after this long (default 30s)", "TIME"},
             }};
   }
 
   int run(const CommonFlags& common) override {
     Output output{common};
-    if (id_ && id_->empty()) {
-      throw UsageError{{.message = "--id is empty, so a repeat would move the money again",
-                        .hint = "Give a key, or leave the flag out."}};
-    }
+    check_id();
     Transfer request{.from = from_, .to = to_, .amount = {}, .id = id_.value_or("")};
     try {
       request.amount = Decimal{amount_};
@@ -60,7 +58,9 @@ class TransferCommand : public Command {
     request.id = detail::Order::accept(request, detail::random_int64(), {}).id;
     if (!id_) {
       // Shown first, because the transfer may commit even if this process is killed.
-      std::cerr << "unknot: if this is interrupted, repeat it with --id " << request.id << '\n';
+      std::cerr << "unknot: without --id, a repeat moves the money again. If this is interrupted, "
+                   "repeat it with --id "
+                << request.id << '\n';
     }
 
     try {
@@ -89,6 +89,27 @@ class TransferCommand : public Command {
   }
 
  private:
+  void check_id() const {
+    if (id_ && id_->empty()) {
+      throw UsageError{{.message = "--id is empty, so a repeat would move the money again",
+                        .hint = "Give a key. If it comes from a shell variable, that is unset."}};
+    }
+    if (!id_ && accounts_.require_id) {
+      throw UsageError{{.message = "--require-id is set, and there is no --id",
+                        .hint = "Give a key that names this payment, such as --id order-1042."}};
+    }
+    // After `--id $UNSET`, the next flag is taken for the key.
+    if (id_ && (id_->starts_with("--") || id_->find_first_not_of(" \t") == std::string::npos)) {
+      const UsageError doubt{
+          {.message = fmt::format("--id is \"{}\", which looks like no key", *id_),
+           .hint = "If it comes from a shell variable, that may be unset."}};
+      if (accounts_.require_id || id_ == "--require-id") {
+        throw UsageError{doubt};
+      }
+      print_error(doubt);
+    }
+  }
+
   TransferResult send(const CommonFlags& common, const Transfer& request) {
     accounts_.table = table_.value_or("");
     BatcherOptions options;
