@@ -1,6 +1,7 @@
 #include "monitor/server_lock.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include <fmt/core.h>
 
@@ -12,7 +13,8 @@ namespace unknot::monitor {
 namespace {
 
 // It starts from pg_locks, since a role that may not see a session cannot see that it waits either.
-// The locks of a prepared transaction have no pid, and share a virtual transaction.
+// The locks of a prepared transaction have no pid, and share a virtual transaction. A parallel
+// apply worker has a leader too, but unlike a query's workers it holds its locks by itself.
 constexpr std::string_view locks_sql = R"(
   WITH locks AS MATERIALIZED (SELECT * FROM pg_lock_status() WHERE mode <> 'SIReadLock'),
   prepared AS (
@@ -25,7 +27,8 @@ constexpr std::string_view locks_sql = R"(
          page, tuple, coalesce(transactionid::text, virtualxid) AS transaction, classid, objid, objsubid, waitstart,
          CASE WHEN granted THEN '{}' ELSE pg_blocking_pids(coalesce(leader_pid, locks.pid)) END AS blockers
   FROM locks
-  LEFT JOIN pg_stat_get_activity(NULL) AS activity ON activity.pid = locks.pid
+  LEFT JOIN pg_stat_get_activity(NULL) AS activity
+    ON activity.pid = locks.pid AND backend_type = 'parallel worker'
   LEFT JOIN prepared ON prepared.virtualtransaction = locks.virtualtransaction AND locks.pid IS NULL
   WHERE locks.pid IS DISTINCT FROM pg_backend_pid()
     AND ($1 OR NOT granted OR (EXISTS (SELECT FROM locks WHERE NOT granted) AND
@@ -49,7 +52,29 @@ std::string subject_of(const Row& row, const std::string& type) {
     return fmt::format("{}transaction {}", type == "virtualxid" ? "virtual " : "",
                        text("transaction"));
   }
+  if (type == "applytransaction") {
+    return "its partner in applying a replicated transaction";
+  }
   return type == "relation" ? "" : fmt::format("a lock of type \"{}\"", type);
+}
+
+/// Logical replication's leader and its parallel workers take turns by way of locks. Such a wait
+/// is blocking only if it leads to a wait of another kind.
+void drop_ordinary_apply_waits(std::vector<ServerLock>& locks) {
+  std::set<int> stuck;
+  const auto is_stuck = [&](int pid) { return stuck.contains(pid); };
+  const auto is_blocked = [&](const ServerLock& lock) {
+    return lock.type == "applytransaction" ? std::ranges::any_of(lock.blockers, is_stuck)
+                                           : !lock.blockers.empty();
+  };
+  for (bool has_grown = true; has_grown;) {
+    has_grown = false;
+    for (const ServerLock& lock : locks) {
+      has_grown = (is_blocked(lock) && stuck.insert(lock.pid).second) || has_grown;
+    }
+  }
+  std::erase_if(
+      locks, [&](const ServerLock& lock) { return !lock.blockers.empty() && !is_blocked(lock); });
 }
 
 }  // namespace
@@ -80,6 +105,7 @@ std::vector<ServerLock> locks_in(const Result& result) {
          .waiting_since = row.get<std::optional<Timestamp>>("waitstart"),
          .blockers = std::move(blockers)});
   }
+  drop_ordinary_apply_waits(locks);
   return locks;
 }
 
