@@ -49,6 +49,14 @@ TEST_F(Replay, EndsWhereIsolationtesterWouldHangAndTearsDown) {
   }
 }
 
+TEST_F(Replay, ShowsATerminatedBackendAsIsolationtesterDoes) {
+  const std::string path = directory.write(
+      "terminate.spec", "session a step a1 { SELECT pg_terminate_backend(pg_backend_pid()) }");
+  const Finished ours = run_unknot({"replay", "-d", conninfo, path});
+  EXPECT_TRUE(contains(ours.output, "FATAL:  terminating connection"));
+  EXPECT_EQ(ours.output, run_isolationtester(path).output);
+}
+
 TEST_F(Replay, GivesUpOnASlowStep) {
   const Finished finished = replay("session a step a1 { SELECT pg_sleep(600) }",
                                    {"--timeout", "100ms", "--format", "json"});

@@ -30,6 +30,14 @@ std::string rows_as_text(const pg_result* reply) {
   return {buffer, size};
 }
 
+/// isolationtester meets the end of a connection while it asks for a result. Replay has looked
+/// ahead and met it sooner, after which libpq also complains of the socket that it has closed.
+std::string_view libpq_message(const pg_result* reply) {
+  const std::string_view message = PQresultErrorMessage(reply);
+  const std::size_t complaint = message.find("\ninvalid socket\n");
+  return complaint == std::string_view::npos ? message : message.substr(0, complaint + 1);
+}
+
 }  // namespace
 
 std::string reply_as_text(const pg_result* reply) {
@@ -43,7 +51,7 @@ std::string reply_as_text(const pg_result* reply) {
   const char* headline = PQresultErrorField(reply, PG_DIAG_MESSAGE_PRIMARY);
   return severity != nullptr && headline != nullptr
              ? fmt::format("{}:  {}\n", severity, headline)
-             : fmt::format("{}\n", PQresultErrorMessage(reply));
+             : fmt::format("{}\n", libpq_message(reply));
 }
 
 }  // namespace unknot::tool
