@@ -28,7 +28,7 @@ bool is_one_of(const unknot::Error& error) {
   return ((dynamic_cast<const Kinds*>(&error) != nullptr) || ...);
 }
 
-/// An outage may reach a caller. A deadlock, or an error with no class, may not.
+/// An outage or somebody's cancel may reach a caller. A deadlock or any other error may not.
 Answer answer_to(const std::function<Answer()>& call) {
   try {
     return call();
@@ -37,7 +37,8 @@ Answer answer_to(const std::function<Answer()>& call) {
   } catch (const unknot::Error& error) {
     const bool is_outage = is_one_of<unknot::ConnectionFailed, unknot::ConnectionLost,
                                      unknot::DeadlineExceeded, unknot::LockTimeout>(error);
-    return {is_outage ? "failed" : "surprise", error.message()};
+    const bool is_cancel = error.sqlstate() == "57014";
+    return {is_outage || is_cancel ? "failed" : "surprise", error.message()};
   }
 }
 

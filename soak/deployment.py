@@ -22,6 +22,15 @@ SOURCE = Path(__file__).resolve().parent.parent
 
 APP_SESSIONS = "FROM pg_stat_activity WHERE usename = 'app'"
 
+# A commit then sleeps for 100 ms, deaf to a cancel, which takes effect after its tag has been sent.
+SLOW_COMMITS = {
+    "fsync": "on", "commit_delay": "100000", "commit_siblings": "0", "log_min_duration_statement": "50"
+}
+
+CANCEL_COMMITS = f"""
+    SELECT pg_cancel_backend(pid) {APP_SESSIONS}
+      AND query = 'COMMIT' AND state = 'active' AND query_start < now() - interval '20 ms';"""
+
 # False if it found nothing to strike.
 Fault = Callable[[], bool]
 
@@ -58,6 +67,7 @@ class Deployment:
             "kill_client": self._kill_client,
             "freeze_client": self._freeze_client,
             "crash_server": self._crash_server,
+            "cancel_slow_commits": self._cancel_slow_commits,
         }
         ports = [self.primary.port]
         if layout == "pgbouncer":
@@ -68,7 +78,10 @@ class Deployment:
         elif layout == "failover":
             self._add_standby()
             self.rare_faults["failover"] = self._fail_over
-            self.rare_faults["failover_after_lost_standby"] = self._fail_over_after_lost_standby
+            self.rare_faults["failover_after_lost_standby"] = partial(
+                self._fail_over_after_lost_standby, "pg_terminate_backend")
+            self.rare_faults["failover_after_hidden_warning"] = partial(
+                self._fail_over_after_lost_standby, "pg_cancel_backend")
             ports.append(self._standby.port)
         self._cutters = {port: Cutter(port, self._trap) for port in ports}
 
@@ -102,6 +115,7 @@ class Deployment:
         self.primary.query(f"""
             {(SOURCE / "soak/schema.sql").read_text()}
             CREATE ROLE app LOGIN PASSWORD '{self._site.password}';
+            ALTER ROLE app SET client_min_messages = error;
             {documented_grants()}
             GRANT SELECT, INSERT, UPDATE ON invoices, receipts, turns, tally TO app;""")
 
@@ -135,6 +149,13 @@ class Deployment:
             SELECT pg_terminate_backend(pid) FROM (
               SELECT pid {APP_SESSIONS} ORDER BY state = 'idle', random() LIMIT 1) AS victim""")
 
+    def _cancel_slow_commits(self) -> bool:
+        slow_down = "".join(f"ALTER SYSTEM SET {name} = {value};" for name, value in SLOW_COMMITS.items())
+        restore = "".join(f"ALTER SYSTEM RESET {name};" for name in SLOW_COMMITS)
+        rounds = 12 * f"SELECT pg_sleep(0.05); {CANCEL_COMMITS}"
+        reload = "DO 'BEGIN PERFORM pg_reload_conf(); END';"
+        return ["t"] in self.primary.query(f"{slow_down} {reload} {rounds} {restore} {reload}")
+
     def _kill_client(self) -> bool:
         slot = self._chance.randrange(CLIENTS)
         self._clients[slot].kill()
@@ -166,13 +187,15 @@ class Deployment:
         self._promote_standby()
         return True
 
-    def _fail_over_after_lost_standby(self) -> bool:
-        """Commits that wait for the standby are made visible without it, and then lost."""
+    def _fail_over_after_lost_standby(self, end_wait: str) -> bool:
+        """Commits that wait for the standby are made visible without it, and then lost.
+
+        A cancelled wait succeeds, with a warning that the role's client_min_messages hides.
+        """
         self._take_down(self._standby)
         for _ in range(4):
             time.sleep(0.1)
-            self.primary.query(
-                f"SELECT pg_terminate_backend(pid) {APP_SESSIONS} AND wait_event = 'SyncRep'")
+            self.primary.query(f"SELECT {end_wait}(pid) {APP_SESSIONS} AND wait_event = 'SyncRep'")
         self._take_down(self.primary)
         self._standby.start()
         self._cutters[self._standby.port].listen()

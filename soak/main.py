@@ -33,13 +33,14 @@ def inject(deployment: Deployment, count: int, chance: random.Random) -> Counter
     """The rare faults take turns, so that a short run has each. Only those that strike count."""
     struck: Counter[str] = Counter()
     rare = list(deployment.rare_faults.items())
+    cycle_length = max(1, min(COMMON_FAULTS_PER_RARE_ONE + 1, count // len(rare)))
     deadline = time.monotonic() + 60 + count * SECONDS_ALLOWED_PER_FAULT
     while struck.total() < count:
         if time.monotonic() > deadline:
             raise TimeoutError("the clients have stopped making progress")
-        cycle, place = divmod(struck.total(), COMMON_FAULTS_PER_RARE_ONE + 1)
+        cycle, place = divmod(struck.total(), cycle_length)
         name, fault = chance.choice(list(deployment.common_faults.items()))
-        if place == COMMON_FAULTS_PER_RARE_ONE // 2:
+        if place == (cycle_length - 1) // 2:
             name, fault = rare[cycle % len(rare)]
         time.sleep(chance.uniform(0, 0.08))
         struck[name] += fault()
