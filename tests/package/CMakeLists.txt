@@ -1,9 +1,30 @@
 add_executable(with_server with_server.cpp)
 target_link_libraries(with_server PRIVATE unknot_tool)
 
-foreach(check examples installed fetched deb)
+foreach(check examples released installed fetched deb)
   add_test(NAME package_${check}
     COMMAND with_server ${CMAKE_CURRENT_SOURCE_DIR}/check ${check}
             ${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR})
 endforeach()
 set_tests_properties(package_installed package_fetched package_deb PROPERTIES LABELS packaging)
+
+# The first release's examples must build as they are. One that is still today's is built there.
+set(released ${PROJECT_SOURCE_DIR}/tests/data/released/examples)
+file(GLOB released_sources ${released}/*.cpp)
+foreach(source ${released_sources})
+  get_filename_component(name ${source} NAME_WE)
+  set(current ${PROJECT_SOURCE_DIR}/examples/${name}.cpp)
+  if(EXISTS ${current})
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${current})
+  endif()
+  execute_process(COMMAND ${CMAKE_COMMAND} -E compare_files ${source} ${current}
+    RESULT_VARIABLE differs)
+  if(differs)
+    find_package(spdlog REQUIRED)
+    add_executable(released_${name} ${source})
+    target_link_libraries(released_${name}
+      PRIVATE unknot::unknot PkgConfig::libpqxx spdlog::spdlog)
+    target_compile_options(released_${name} PRIVATE -O0)
+    set_target_properties(released_${name} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+  endif()
+endforeach()
