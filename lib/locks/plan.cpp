@@ -143,8 +143,9 @@ class Plan {
       request->add_to(trip);
     }
     const Explain explain = wanted_.tables.empty() ? Explain{} : explain_missing_table;
-    const std::vector<Result> results =
-        run_waiting(state_, wait, std::move(trip), explain, started_);
+    const pg::Deadline since = pg::Clock::now() - waited_;
+    const std::vector<Result> results = run_waiting(state_, wait, std::move(trip), explain, since);
+    waited_ = pg::Clock::now() - since;
     for (const auto& request : requests) {
       request->read(results);
     }
@@ -278,7 +279,7 @@ class Plan {
   const WantedLocks& wanted_;
   Wait wait_;
   std::source_location where_;
-  pg::Deadline started_ = pg::Clock::now();
+  pg::Clock::duration waited_{};  // in all trips so far, which looking a table up is not part of
   std::vector<PlacedAdvisory> advisory_;
   std::map<Resource, Stop> stops_;
   std::vector<std::unique_ptr<LockRequest>> requests_;

@@ -65,6 +65,25 @@ TEST_P(Snapshots, OneTimeoutStillCoversTheSet) {
   EXPECT_TRUE(contains(thrown_by<LockTimeout>([&] { waiter.get(); }).what(), "300 ms"));
 }
 
+TEST_P(Snapshots, ABusyRowBeforeATableEndsInTheServersOwnSerializationFailure) {
+  Connection rival = holding("SELECT FROM a FOR UPDATE");
+  auto reader = in_background([&] {
+    in_transaction([](Transaction& tx) {
+      tx.exec("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ");
+      lock_all(tx, rows_before_a_table);
+    });
+  });
+  wait_for_waiters();
+  rival.exec("COMMIT");
+  if (GetParam() == WayIn::transact) {
+    reader.get();
+  } else if (GetParam() == WayIn::libpq) {
+    EXPECT_THROW(reader.get(), SerializationFailure);
+  } else {
+    EXPECT_THROW(reader.get(), pqxx::serialization_failure);
+  }
+}
+
 using TablesFirst = Database;
 
 TEST_F(TablesFirst, DoNotDeadlockWithATransactionThatKeepsTheOrder) {
