@@ -54,6 +54,12 @@ TEST_F(CommandFiles, TwoOutputsCannotShareAFile) {
   EXPECT_EQ(run_here("lock -o /dev/null job -- cat /dev/null < /dev/null").status, 0);
 }
 
+TEST_F(CommandFiles, ABaselineMayBeBroughtUpToDate) {
+  std::ignore = directory.write("baseline", "");
+  const Finished finished = run_here("record --baseline baseline --write-baseline baseline");
+  EXPECT_TRUE(contains(finished.errors, "record needs a command to run"));
+}
+
 TEST_F(CommandFiles, ThoseThatHoldRealDataAreForTheirOwnerAlone) {
   std::ignore = directory.write("old.spec", "from an earlier run");
   const std::string check = "check " UNKNOT_TEST_DATA "/cases/row-order.bug.spec";

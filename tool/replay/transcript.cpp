@@ -49,9 +49,8 @@ std::string reply_as_text(const pg_result* reply) {
   }
   const char* severity = PQresultErrorField(reply, PG_DIAG_SEVERITY);
   const char* headline = PQresultErrorField(reply, PG_DIAG_MESSAGE_PRIMARY);
-  return severity != nullptr && headline != nullptr
-             ? fmt::format("{}:  {}\n", severity, headline)
-             : fmt::format("{}\n", libpq_message(reply));
+  return severity != nullptr && headline != nullptr ? fmt::format("{}:  {}\n", severity, headline)
+                                                    : fmt::format("{}\n", libpq_message(reply));
 }
 
 }  // namespace unknot::tool
