@@ -15,7 +15,7 @@ namespace unknot::detail {
 struct PlacedAdvisory {
   Resource resource;
   AdvisoryKey key;
-  AdvisoryLock mode;
+  AdvisoryLock mode = AdvisoryLock::exclusive;
 };
 
 /// Sorts the keys and merges repeats. Refuses more than max_advisory_keys.

@@ -40,7 +40,7 @@ class SessionPool : public std::enable_shared_from_this<SessionPool> {
   };
 
   struct Loan {
-    const Session* session;
+    const Session* session = nullptr;
     std::thread::id thread;
     std::source_location where;
   };
