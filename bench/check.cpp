@@ -52,6 +52,25 @@ std::string four_by_six_spec() {
   return fmt::format("setup {{ {} }}\n{}", tables, sessions);
 }
 
+/// Three sessions that commit every statement, beside this many tables that they never touch.
+std::string crowded_spec(int idle_tables) {
+  std::string spec =
+      "setup { CREATE TABLE t (id int PRIMARY KEY, n int); INSERT INTO t VALUES (1, 0), (2, 0) }\n";
+  for (int table = 0; table < idle_tables; ++table) {
+    spec += fmt::format(
+        "setup {{ CREATE TABLE idle{0} (id serial PRIMARY KEY); INSERT INTO idle{0} VALUES (0) "
+        "}}\n",
+        table);
+  }
+  for (const char name : {'a', 'b', 'c'}) {
+    spec += fmt::format("session {}\n", name);
+    for (int step = 1; step <= 2; ++step) {
+      spec += fmt::format("step {0}{1} {{ UPDATE t SET n = n + 1 WHERE id = {1} }}\n", name, step);
+    }
+  }
+  return spec;
+}
+
 /// The six feasible orders of two transactions on one row, ten times over. Four of them wait.
 std::string replayable_spec() {
   std::string spec = R"(
@@ -93,6 +112,11 @@ Report measure_check(const tool::PrivateServer& server, bool quick) {
       }
     }
     report.add_figure("four_by_six.seconds", check_seconds(wide, 0));
+    for (const int tables : {0, 500}) {
+      const fs::path crowded = server.directory() / "crowded.spec";
+      tool::write_file(crowded, crowded_spec(tables));
+      report.add_figure(fmt::format("beside_{}_tables.seconds", tables), check_seconds(crowded, 0));
+    }
     for (int pair = 0; pair < 3; ++pair) {
       const double ours =
           seconds_to_run({UNKNOT_PROGRAM, "replay", "-d", database.conninfo(), replayed}, 0);

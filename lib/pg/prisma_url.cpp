@@ -28,6 +28,9 @@ constexpr std::array prisma_parameters{"schema",
 
 /// libpq allows a '?' in a password.
 std::size_t query_start(const std::string& url) {
+  if (!url.starts_with("postgresql://") && !url.starts_with("postgres://")) {
+    return std::string::npos;
+  }
   const std::size_t authority = url.find("://") + 3;
   const std::size_t login_end = url.find_first_of("@/", authority);
   const bool has_login = login_end != std::string::npos && url[login_end] == '@';
@@ -42,6 +45,14 @@ UrlParameters parameters_in(const std::string& query) {
     parameters[pair.substr(0, equals)] = equals == std::string::npos ? "" : pair.substr(equals + 1);
   }
   return parameters;
+}
+
+std::string query_of(const UrlParameters& parameters) {
+  std::string query;
+  for (const auto& [name, value] : parameters) {
+    query += fmt::format("{}{}={}", query.empty() ? '?' : '&', name, value);
+  }
+  return query;
 }
 
 /// One name in a search path, quoted for SQL, escaped for libpq's `options`, and encoded again.
@@ -74,8 +85,7 @@ void translate_tls(UrlParameters& parameters) {
 }  // namespace
 
 std::string without_prisma_parameters(const std::string& conninfo) {
-  const bool is_url = conninfo.starts_with("postgresql://") || conninfo.starts_with("postgres://");
-  const std::size_t question_mark = is_url ? query_start(conninfo) : std::string::npos;
+  const std::size_t question_mark = query_start(conninfo);
   if (question_mark == std::string::npos) {
     return conninfo;
   }
@@ -94,13 +104,20 @@ std::string without_prisma_parameters(const std::string& conninfo) {
     parameters.erase(name);
   }
 
-  std::string url = conninfo.substr(0, question_mark);
-  char separator = '?';
-  for (const auto& [name, value] : parameters) {
-    url += fmt::format("{}{}={}", separator, name, value);
-    separator = '&';
+  return conninfo.substr(0, question_mark) + query_of(parameters);
+}
+
+std::string prisma_query_of(const std::string& conninfo) {
+  const std::size_t question_mark = query_start(conninfo);
+  if (question_mark == std::string::npos) {
+    return "";
   }
-  return url;
+  UrlParameters parameters = parameters_in(conninfo.substr(question_mark + 1));
+  std::erase_if(parameters, [](const auto& parameter) {
+    return parameter.first.starts_with("ssl") ||
+           std::ranges::count(prisma_parameters, parameter.first) == 0;
+  });
+  return query_of(parameters);
 }
 
 }  // namespace unknot::pg

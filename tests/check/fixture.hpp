@@ -1,8 +1,12 @@
 #pragma once
 
+#include <algorithm>
+
 #include <fmt/core.h>
 
 #include "check/check.hpp"
+#include "diagnosis/diagnosis.hpp"
+#include "report/advice_wording.hpp"
 #include "spec/parse_spec.hpp"
 #include "spec/write_spec.hpp"
 #include "support/isolationtester.hpp"
@@ -16,9 +20,45 @@ inline Verdict all_clear() {
   return has_footprints() ? Verdict::none : Verdict::incomplete;
 }
 
+/// Without trying out any advice.
 inline tool::CheckOutcome check_spec(const tool::Spec& spec, bool prunes = true) {
-  return tool::check({.spec = spec}, {.server = shared_server().conninfo(), .prunes = prunes});
+  return tool::check(
+      {.spec = spec},
+      {.server = shared_server().conninfo(), .prunes = prunes, .fix_time_limit = 0ms});
 }
+
+inline tool::CheckOutcome check_with_fixes(const tool::Spec& spec) {
+  return tool::check({.spec = spec},
+                     {.server = shared_server().conninfo(), .fix_time_limit = 5min});
+}
+
+/// The cause and every piece of advice, with its SQL.
+inline std::string advice_in(const tool::CheckResult& result) {
+  const tool::DeadlockCase& found = result.deadlock.value();
+  std::string all = tool::diagnose(found).cause;
+  for (const tool::Advice& advice : tool::advise(found)) {
+    all += '\n' + advice.text;
+    for (const auto& [words, sql] : tool::instructions_for(found, advice)) {
+      all += fmt::format("\n{} {}", words, sql);
+    }
+  }
+  return all;
+}
+
+inline bool has_checked_fix(const tool::CheckResult& result) {
+  return std::ranges::count(result.deadlock.value().tried_advice, tool::Advice::Trial::fixes,
+                            &tool::Advice::trial) > 0;
+}
+
+/// For tests that need to see which rows a statement locked.
+class WithFootprints : public testing::Test {
+ protected:
+  void SetUp() override {
+    if (!has_footprints()) {
+      GTEST_SKIP() << "it needs PostgreSQL 15";
+    }
+  }
+};
 
 /// Each session is a list of statements, to which BEGIN and COMMIT are added.
 inline tool::Spec spec_of(const std::string& schema, const std::vector<Words>& sessions,
@@ -49,8 +89,8 @@ inline std::string party_in_words(const tool::DeadlockCase& found, const std::st
     constexpr std::array causes{"",           " (foreign key ", " (cascade ",
                                 " (trigger ", " (index ",       " (indirect"};
     const auto cause = static_cast<std::size_t>(use.cause.kind);
-    return fmt::format("{} {} {}{}{}{} at {}", use.mode, use.target.table, use.target.key,
-                       causes.at(cause), use.cause.name, cause == 0 ? "" : ")",
+    return fmt::format("{} {} {}{}{}{} at {}", tool::name_of(use.mode), use.target.table,
+                       use.target.key, causes.at(cause), use.cause.name, cause == 0 ? "" : ")",
                        found.timeline.at(use.step.value()).name);
   };
   for (const tool::DeadlockParty& party : found.cycle) {

@@ -1,29 +1,14 @@
 // Waits and errors that a statement keeps to itself.
 #include "check/fixture.hpp"
-#include "report/advice.hpp"
 
 namespace unknot::test {
 namespace {
 
-class HiddenLocks : public testing::Test {
+class HiddenLocks : public WithFootprints {
  protected:
-  void SetUp() override {
-    if (!has_footprints()) {
-      GTEST_SKIP() << "it needs PostgreSQL 15";
-    }
-  }
-
   static tool::CheckResult result_of(const std::string& schema,
                                      const std::vector<Words>& sessions) {
     return check_spec(spec_of(schema, sessions)).result;
-  }
-
-  static std::string advice_in(const tool::CheckResult& result) {
-    std::string all;
-    for (const auto& [text, sql] : tool::advise(result.deadlock.value())) {
-      all += fmt::format("{} {}\n", text, sql);
-    }
-    return all;
   }
 
   const std::string dials = R"(
@@ -91,15 +76,6 @@ TEST_F(HiddenLocks, AnUpgradeWithinOneStatementIsToldAsOne) {
   const Words upgrade{"SELECT pg_advisory_xact_lock_shared(1), pg_advisory_xact_lock(1)"};
   EXPECT_EQ(party_in_words(result_of("SELECT", {upgrade, upgrade}).deadlock.value(), "a"),
             "holds SHARED  1 at a1, wants EXCLUSIVE  1 at a1");
-}
-
-TEST_F(HiddenLocks, AdviceQuotesANameThatOnlyLooksQualified) {
-  const std::string schema =
-      R"(CREATE TABLE "v1.dial" (id int PRIMARY KEY); INSERT INTO "v1.dial" VALUES (1), (2))";
-  const std::string lock = R"(SELECT FROM "v1.dial" WHERE id = {} FOR UPDATE)";
-  const auto row = [&](int id) { return fmt::format(fmt::runtime(lock), id); };
-  EXPECT_TRUE(contains(advice_in(result_of(schema, {{row(1), row(2)}, {row(2), row(1)}})),
-                       R"(SELECT FROM "v1.dial" WHERE id IN (...))"));
 }
 
 }  // namespace

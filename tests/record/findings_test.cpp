@@ -1,3 +1,5 @@
+#include <fstream>
+
 #include <fmt/core.h>
 
 #include "record/fixture.hpp"
@@ -67,22 +69,25 @@ TEST_F(Record, ReplaysWithTheDatabasesOwnSearchPath) {
 TEST_F(Record, ConfirmsTheKnownBugsAndClearsTheirFixes) {
   Words missed;
   int cases = 0;
-  for (const auto& file : std::filesystem::directory_iterator{UNKNOT_TEST_DATA "/cases"}) {
-    const std::string name = file.path().filename();
-    if (!name.ends_with(".spec") || (sanitized && !name.starts_with("fk-insert-then"))) {
+  std::ifstream index{UNKNOT_TEST_DATA "/cases/index.tsv"};
+  std::string line;
+  for (std::getline(index, line); std::getline(index, line);) {
+    const std::string name = line.substr(0, line.find('\t'));
+    if (sanitized && !name.starts_with("fk-insert-then")) {
       continue;
     }
     ++cases;
-    const Words levels = findings_in(as_serial_script(tool::load_spec(file.path())));
-    if (name.ends_with(".fixed.spec")) {
-      EXPECT_EQ(levels, none) << name;
-    } else if (levels != confirmed) {
+    const auto levels_in = [&](const std::string& file) {
+      return findings_in(as_serial_script(tool::load_spec(UNKNOT_TEST_DATA "/cases/" + file)));
+    };
+    EXPECT_EQ(levels_in(name + ".fixed.spec"), none) << name;
+    if (levels_in(name + ".bug.spec") != confirmed) {
       missed.push_back(name);
     }
   }
-  EXPECT_EQ(cases, sanitized ? 2 : 40);
+  EXPECT_EQ(cases, sanitized ? 1 : 20);
   std::erase(missed,
-             "key-deleted-between-inserts.bug.spec");  // a third commit changes what is locked
+             "key-deleted-between-inserts");  // a third commit changes what is locked
   EXPECT_EQ(missed, none);
 }
 

@@ -1,6 +1,7 @@
 #include <csignal>
 #include <random>
 
+#include <fmt/core.h>
 #include <libpq-fe.h>
 
 #include "pg/connect.hpp"
@@ -123,6 +124,15 @@ TEST_F(Listening, PassesPasswordsAndScramAndPrintsNeither) {
             1);
   EXPECT_THROW(Connection{tool::with_settings(url, {{"password", "wrong"}})}, ConnectionFailed);
   EXPECT_EQ(stop(), 0);
+}
+
+TEST_F(Record, HandsPrismasOwnParametersOnToTheCommand) {
+  const std::string url =
+      fmt::format("postgresql://postgres@/{}?host={}&schema=shop&connection_limit=1",
+                  database.name(), shared_server().directory().string());
+  const Finished finished =
+      run_unknot({"record", "-d", url, "--", "sh", "-c", "echo $DATABASE_URL"});
+  EXPECT_TRUE(contains(finished.output, database.name() + "?connection_limit=1&schema=shop\n"));
 }
 
 TEST_F(Record, ReplaysRowsThatCameByCopy) {

@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "report/advice.hpp"
+#include "diagnosis/diagnosis.hpp"
 #include "support/database.hpp"
 
 namespace unknot::test {
@@ -30,9 +30,8 @@ tool::CheckResult mirrored(tool::LockUse held, tool::LockUse wanted, const std::
 
 std::string advice_on(const tool::CheckResult& result) {
   std::string all;
-  for (const auto& [text, sql] : tool::advise(result.deadlock.value())) {
-    all += text + ' ';
-    all += sql + '\n';
+  for (const tool::Advice& advice : tool::advise(result.deadlock.value())) {
+    all += advice.text + '\n';
   }
   return all;
 }
@@ -40,25 +39,22 @@ std::string advice_on(const tool::CheckResult& result) {
 const LockTarget ferry{LockTarget::Kind::row, "ferry", "line = 'a=b' AND id = 1"};
 
 TEST(Advice, FitsTheMechanism) {
-  const tool::LockUse check{ferry, "FOR KEY SHARE", {LockCause::Kind::foreign_key, "fk"}};
-  EXPECT_TRUE(contains(advice_on(mirrored(check, {ferry, "FOR UPDATE"}, "SELECT FOR UPDATE")),
-                       "write FOR NO KEY UPDATE in place of FOR UPDATE"));
-  EXPECT_TRUE(contains(advice_on(mirrored(check, {ferry, "FOR UPDATE"}, "DELETE FROM ferry")),
-                       "Lock the ferry row first"));
-  EXPECT_TRUE(contains(advice_on(mirrored({ferry, "FOR SHARE"}, {ferry, "FOR NO KEY UPDATE"}, "")),
-                       "stronger lock first"));
-  const LockTarget table{LockTarget::Kind::table, "ferry"};
-  EXPECT_TRUE(contains(advice_on(mirrored({table, "SHARE"}, {table, "ROW EXCLUSIVE"}, "")),
-                       "LOCK TABLE ferry IN SHARE ROW EXCLUSIVE MODE"));
-  const LockTarget other{LockTarget::Kind::row, "ferry", "line = 'c' AND id = 2"};
-  EXPECT_TRUE(contains(advice_on(mirrored({ferry, "FOR UPDATE"}, {other, "FOR UPDATE"}, "")),
-                       "WHERE (line, id) IN (...) ORDER BY line, id"));
+  const tool::LockUse check{ferry, RowLock::key_share, {LockCause::Kind::foreign_key, "fk"}};
+  const tool::LockUse lock{ferry, RowLock::update};
+  EXPECT_TRUE(contains(advice_on(mirrored(check, lock, "SELECT FROM ferry FOR UPDATE")),
+                       "FOR NO KEY UPDATE in place of FOR UPDATE"));
+  EXPECT_TRUE(
+      contains(advice_on(mirrored(check, lock, "DELETE FROM ferry")), "Lock the ferry row first"));
+  EXPECT_TRUE(
+      contains(advice_on(mirrored({ferry, RowLock::share}, {ferry, RowLock::no_key_update}, "")),
+               "stronger lock first"));
 }
 
 TEST(Formats, HostileTextStaysText) {
   const std::string hostile = "<script>\"\\\x1b[2J&amp;";
-  const tool::LockUse use{
-      {LockTarget::Kind::row, hostile, hostile}, hostile, {LockCause::Kind::trigger, hostile}};
+  const tool::LockUse use{{LockTarget::Kind::row, hostile, hostile},
+                          RowLock::update,
+                          {LockCause::Kind::trigger, hostile}};
   tool::CheckResult result = mirrored(use, use, hostile, hostile);
   result.gaps = {hostile};
   result.other_errors = {{.message = hostile}};

@@ -29,6 +29,10 @@ struct CheckOptions {
   bool prunes = true;
   /// Off, the first deadlock ends the search.
   bool seeks_shortest = true;
+  /// Off, a statement that matches no row is no reason for `incomplete`.
+  bool expects_rows = true;
+  /// For trying out the advice on a deadlock. With 0, none is tried.
+  std::chrono::milliseconds fix_time_limit = std::chrono::minutes{1};
   /// Told how many orders have been run, after each.
   std::function<void(std::size_t)> on_progress{};
 };

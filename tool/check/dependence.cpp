@@ -35,6 +35,11 @@ bool same_locks(const std::vector<Lock>& first, const std::vector<Lock>& second)
 
 }  // namespace
 
+bool keeps_snapshot(const SpecSession& session, const std::string& default_isolation) {
+  return default_isolation == "serializable" || default_isolation == "repeatable read" ||
+         session_mentions(session, "serializable") || session_mentions(session, "repeatable");
+}
+
 void Dependence::Reach::add(const Reach& other) {
   for (const auto& [identity, modes] : other.locks) {
     locks[identity] = locks[identity] | modes;
@@ -63,8 +68,7 @@ Dependence::Dependence(const Sessions& sessions, const std::string& default_isol
     const bool serializable =
         default_isolation == "serializable" || session_mentions(session, "serializable");
     any_serializable_ = any_serializable_ || serializable;
-    keeps_snapshot_.push_back(serializable || default_isolation == "repeatable read" ||
-                              session_mentions(session, "repeatable"));
+    keeps_snapshot_.push_back(keeps_snapshot(session, default_isolation));
   }
 }
 
@@ -83,6 +87,8 @@ void Dependence::learn(std::size_t session, const std::vector<Footprint>& steps)
     }
     Known& entry = known_.at(session).at(action);
     entry.own.add(seen);
+    entry.freed.insert(step.freed.begin(), step.freed.end());
+    entry.may_leave_open = entry.may_leave_open || !step.ends_transaction;
     const auto is_same = [&](const auto& variant) { return same_locks(variant, rows); };
     if (rows.size() > 1 && entry.variants.size() < max_lock_variants &&
         std::ranges::none_of(entry.variants, is_same)) {
@@ -135,9 +141,21 @@ Tables Dependence::shared_tables() const {
 
 void Dependence::accumulate(std::size_t session) {
   Reach total;
+  Reach transaction;
   for (Known& entry : known_[session]) {
     total.add(entry.own);
+    transaction.add(entry.own);
     entry.so_far = total;
+    entry.freeable = transaction;
+    // Only a session's advisory locks outlast their transaction.
+    for (const LockIdentity& identity : entry.freed) {
+      if (const auto modes = total.locks.find(identity); modes != total.locks.end()) {
+        entry.freeable.locks[identity] = modes->second;
+      }
+    }
+    if (!entry.may_leave_open) {
+      transaction = {};
+    }
   }
   // With one snapshot for the whole transaction, its first query decides what all the rest read.
   bool may_take_snapshot = keeps_snapshot_[session];
@@ -155,8 +173,8 @@ void Dependence::accumulate(std::size_t session) {
 }
 
 bool Dependence::affects(const Known& first, const Known& second) const {
-  const bool frees = first.own.releases && first.so_far.contends_with(second.own);
-  const bool publishes = first.own.commits && overlap(first.so_far.written, second.own.read);
+  const bool frees = first.own.releases && first.freeable.contends_with(second.own);
+  const bool publishes = first.own.commits && overlap(first.freeable.written, second.own.read);
   // Which transaction fails to serialize depends on the order of reads, writes and commits.
   const bool certifies = any_serializable_ && (overlap(first.own.written, second.own.read) ||
                                                (first.own.commits && second.own.commits));

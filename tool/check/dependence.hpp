@@ -11,6 +11,9 @@
 
 namespace unknot::tool {
 
+/// Whether it may run above READ COMMITTED.
+bool keeps_snapshot(const SpecSession& session, const std::string& default_isolation);
+
 class Dependence {
  public:
   Dependence(const Sessions& sessions, const std::string& default_isolation);
@@ -49,7 +52,10 @@ class Dependence {
   };
   struct Known {
     Reach own;
-    Reach so_far;  // with the session's earlier actions
+    Reach so_far;    // with the session's earlier actions
+    Reach freeable;  // what it frees or publishes, if it frees or publishes anything
+    std::set<LockIdentity> freed;
+    bool may_leave_open = false;  // its transaction
     std::vector<std::vector<Lock>> variants;
     std::optional<std::pair<LockIdentity, int>> lone_row;
   };

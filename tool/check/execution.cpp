@@ -7,7 +7,8 @@
 #include <fmt/core.h>
 #include <libpq-fe.h>
 
-#include "sql/tokens.hpp"
+#include "footprint/offered_rows.hpp"
+#include "sql/statement_kind.hpp"
 
 namespace unknot::tool {
 namespace {
@@ -20,9 +21,15 @@ Stepper& prepared_stepper(Workspace& workspace) {
   return workspace.stepper();
 }
 
-bool controls_transaction(const std::string& word) {
-  return word == "begin" || word == "start" || word == "commit" || word == "end" ||
-         word == "rollback" || word == "abort" || word == "prepare";
+/// A statement that commits itself frees its locks before they can be seen. Between BEGIN and
+/// COMMIT it does just the same, only with a pause before the commit, which it may always have.
+bool can_commit_later(const std::string& sql, const HiddenWork& work) {
+  const std::vector<StatementWords> statements = statements_in(sql);
+  const bool differs_in_a_block =
+      statements.size() == 1 &&
+      statements.front().starts({"lock", "declare", "savepoint", "set", "reset", "show"});
+  return !statements.empty() && !differs_in_a_block && !work.commits_inside &&
+         std::ranges::none_of(statements, &StatementWords::controls_transaction);
 }
 
 void run_ignoring_errors(SteppedSession& session, const std::string& sql) {
@@ -36,12 +43,11 @@ void run_ignoring_errors(SteppedSession& session, const std::string& sql) {
 }
 
 bool may_catch_errors(const Sessions& sessions, FunctionSources& functions) {
-  return functions.any_catches_errors() ||
-         std::ranges::any_of(sessions, [&](const SpecSession& session) {
-           return std::ranges::any_of(session.steps, [&](const SpecStep& step) {
-             return functions.hidden_in(step.block.sql).catches_errors;
-           });
-         });
+  return std::ranges::any_of(sessions, [&](const SpecSession& session) {
+    return std::ranges::any_of(session.steps, [&](const SpecStep& step) {
+      return functions.hidden_in(step.block.sql).catches_errors;
+    });
+  });
 }
 
 /// Each line of a deadlock's DETAIL has a waiter as its first number, in any language.
@@ -72,11 +78,15 @@ Execution::Execution(Workspace& workspace, const Sessions& sessions,
                 .reads_keys = options.reads_keys,
                 .shared_tables = options.shared_tables}),
       started_(sessions.size()),
+      owes_commit_(sessions.size()),
       may_catch_errors_(!workspace.wal_obstacle() &&
                         may_catch_errors(sessions, workspace.functions())) {
   for (std::size_t session = 0; session < sessions.size(); ++session) {
     if (may_catch_errors_) {
       stepper_.session(session).listen_for_deadlocks();
+    }
+    if (options.reads_keys && workspace.reports_offers()) {
+      stepper_.session(session).run(std::string{report_offers_sql});
     }
     if (options.deadlock_timeout && workspace.can_time_deadlocks()) {
       stepper_.session(session).run(
@@ -129,12 +139,11 @@ Run Execution::finish() {
   for (const auto& steps : run_.footprints) {
     for (const Footprint& step : steps) {
       aftermath.committed = aftermath.committed || step.commits;
+      aftermath.hid_locks = aftermath.hid_locks || step.hides_locks;
       aftermath.written.insert(step.written.begin(), step.written.end());
-    }
-  }
-  for (const auto& [oid, relation] : workspace_.relations().all()) {
-    if (relation.is_unlogged && relation.is_table()) {
-      aftermath.written.insert(relation.name);
+      for (const Lock& lock : step.locks) {
+        aftermath.locked.insert(lock.table);
+      }
     }
   }
   workspace_.abandon(sessions_.size(), aftermath);
@@ -144,14 +153,18 @@ Run Execution::finish() {
 void Execution::act(std::size_t session) {
   const Action action{session, started_[session]++};
   const std::string& sql = block_of(sessions_[session], action.number).sql;
-  tracker_.note_start(session, sql);
-  if (workspace_.functions().hidden_in(sql).may_free_locks()) {
+  const HiddenWork& work = workspace_.functions().hidden_in(sql);
+  SteppedSession& stepped = stepper_.session(session);
+  const bool idle = PQtransactionStatus(stepped.raw()) == PQTRANS_IDLE;
+  tracker_.note_start(session, work.upserts || workspace_.relations().hides_upserts());
+  if (work.may_free_locks()) {
     tracker_.note_hidden_locks(session);
   }
-  if (options_.peeks) {
-    peek(session, sql);
+  if (options_.peeks && !idle && StatementWords{sql}.starts({"commit", "end"})) {
+    peek(session);
   }
-  stepper_.session(session).start(sql);
+  owes_commit_[session] = idle && can_commit_later(sql, work);
+  stepped.start(owes_commit_[session] ? "BEGIN;" + sql : sql);
   settle();
   note_caught_deadlock();
   if (stepper_.session(session).is_busy() ||
@@ -161,22 +174,38 @@ void Execution::act(std::size_t session) {
   tracker_.observe(session);
 }
 
-void Execution::peek(std::size_t session, const std::string& sql) {
+void Execution::peek(std::size_t session) {
   SteppedSession& stepped = stepper_.session(session);
-  const std::vector<std::string> words = sql_words(sql);
-  const bool idle = PQtransactionStatus(stepped.raw()) == PQTRANS_IDLE;
   const auto has_deferred = [](const auto& entry) { return entry.second.has_deferred_trigger; };
-
-  if (idle && !words.empty() && std::ranges::none_of(words, controls_transaction)) {
-    run_ignoring_errors(stepped, "BEGIN; SET LOCAL statement_timeout = '10s';" + sql);
-    tracker_.note_held_now(session);
-    stepped.run("ROLLBACK");
-  } else if (!idle && !words.empty() && (words.front() == "commit" || words.front() == "end") &&
-             std::ranges::any_of(workspace_.relations().all(), has_deferred)) {
+  if (std::ranges::any_of(workspace_.relations().all(), has_deferred)) {
     run_ignoring_errors(stepped, "SAVEPOINT unknot_peek; SET CONSTRAINTS ALL IMMEDIATE");
     tracker_.note_held_now(session);
     run_ignoring_errors(stepped, "ROLLBACK TO unknot_peek");
   }
+}
+
+/// Starts what is left of a step that unknot began a transaction for. False if nothing is.
+bool Execution::goes_on(Action action, const std::vector<SteppedSession::Reply>& replies) {
+  SteppedSession& stepped = stepper_.session(action.session);
+  if (!owes_commit_[action.session] || PQstatus(stepped.raw()) != CONNECTION_OK) {
+    return false;
+  }
+  owes_commit_[action.session] = false;
+  const auto error = first_error(replies);
+  if (!error) {
+    tracker_.note_before_commit(action.session, {replies.begin() + 1, replies.end()});
+    if (options_.peeks) {
+      peek(action.session);
+    }
+    stepped.start("COMMIT");
+    return true;
+  }
+  stepped.run("ROLLBACK");
+  const bool refuses_a_block = error->sqlstate == "25001";  // as VACUUM does, before any work
+  if (refuses_a_block) {
+    stepped.start(block_of(sessions_[action.session], action.number).sql);
+  }
+  return refuses_a_block;
 }
 
 void Execution::settle() {
@@ -229,6 +258,9 @@ bool Execution::collect_finished() {
     }
     any = true;
     const auto replies = session.take_replies();
+    if (goes_on(action, replies)) {
+      continue;
+    }
     if (const auto error = first_error(replies)) {
       if (PQstatus(session.raw()) != CONNECTION_OK) {
         throw ConnectionLost{*error};
@@ -282,6 +314,20 @@ Run run_schedule(Workspace& workspace, const Sessions& sessions, const Schedule&
     execution.step(session);
   }
   return execution.finish();
+}
+
+Run run_alone(Workspace& workspace, const SpecSession& session, pg::Deadline deadline) {
+  Tables every_table;
+  for (const auto& [oid, relation] : workspace.relations().all()) {
+    every_table.insert(relation.name);
+  }
+  Run run = run_schedule(
+      workspace, {session}, Schedule(session.steps.size(), 0),
+      {.deadline = deadline, .shared_tables = every_table, .reads_keys = true, .peeks = true});
+  if (run.deadlock) {
+    run.failures.push_back(*run.deadlock);
+  }
+  return run;
 }
 
 }  // namespace unknot::tool

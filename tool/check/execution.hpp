@@ -17,8 +17,8 @@ struct ExecutionOptions {
   pg::Deadline deadline = pg::no_deadline;
   Tables shared_tables{};
   bool reads_keys = false;
-  /// For a session that runs alone: tries out each step that ends its own transaction, first, to
-  /// see the table locks that it takes.
+  /// For a session that runs alone: fires deferred triggers once before COMMIT, to see the table
+  /// locks that they take.
   bool peeks = false;
   /// How long the server leaves a deadlock standing, if longer than usual.
   std::optional<std::chrono::milliseconds> deadlock_timeout{};
@@ -35,12 +35,15 @@ class Execution {
   [[nodiscard]] std::vector<std::size_t> ready() const;
   [[nodiscard]] std::vector<Action> blocked() const;
 
+  [[nodiscard]] const Schedule& schedule() const { return run_.schedule; }
+
   void step(std::size_t session);
   Run finish();
 
  private:
   void act(std::size_t session);
-  void peek(std::size_t session, const std::string& sql);
+  void peek(std::size_t session);
+  bool goes_on(Action action, const std::vector<SteppedSession::Reply>& replies);
   void settle();
   bool collect_finished();
   void note_deadlock(const Run::Failure& failure);
@@ -52,6 +55,7 @@ class Execution {
   Stepper& stepper_;
   Tracker tracker_;
   std::vector<std::size_t> started_;
+  std::vector<bool> owes_commit_;  // for a statement that would have committed itself
   bool may_catch_errors_;
   Run run_;
 };
@@ -59,5 +63,8 @@ class Execution {
 /// Runs as much of the schedule as can be run.
 Run run_schedule(Workspace& workspace, const Sessions& sessions, const Schedule& schedule,
                  const ExecutionOptions& options);
+
+/// With all that can be seen of its steps. A deadlock counts among its failures.
+Run run_alone(Workspace& workspace, const SpecSession& session, pg::Deadline deadline);
 
 }  // namespace unknot::tool

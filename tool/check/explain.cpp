@@ -2,10 +2,13 @@
 
 #include <algorithm>
 
-#include "footprint/cause.hpp"
+#include "check/dependence.hpp"
+#include "check/lock_uses.hpp"
 
 namespace unknot::tool {
 namespace {
+
+constexpr std::size_t most_rows_named = 20;
 
 class Explainer {
  public:
@@ -14,7 +17,8 @@ class Explainer {
         finding_(finding),
         run_(finding.run),
         processes_(finding.run.locks_in_cycle.processes),
-        last_(finding.sessions.size()) {}
+        last_(finding.cast.sessions.size()),
+        uses_(workspace, finding) {}
 
   DeadlockCase explain() {
     add_timeline();
@@ -24,7 +28,9 @@ class Explainer {
     }
     for (std::size_t place = 0; place < run_.cycle.size(); ++place) {
       add_wait(place, (place + 1) % run_.cycle.size());
+      add_transaction(run_.cycle[place], case_.cycle[place]);
     }
+    case_.tables = uses_.tables();
     std::ranges::rotate(case_.cycle,
                         std::ranges::min_element(case_.cycle, {}, &DeadlockParty::session));
     case_.victim = column(run_.deadlock.value().action.session);
@@ -43,8 +49,9 @@ class Explainer {
   std::size_t column(std::size_t session) {
     const auto [entry, is_new] = columns_.try_emplace(session, case_.sessions.size());
     if (is_new) {
-      case_.sessions.push_back({finding_.sessions[session].name,
-                                finding_.last_is_gate && session + 1 == finding_.sessions.size()});
+      case_.sessions.push_back(
+          {finding_.cast.sessions[session].name,
+           finding_.cast.has_gate() && session + 1 == finding_.cast.sessions.size()});
     }
     return entry->second;
   }
@@ -52,7 +59,7 @@ class Explainer {
   void add_timeline() {
     for (const std::size_t session : run_.schedule) {
       const Action action{session, ++last_[session]};
-      const SpecStep& step = finding_.sessions[session].steps.at(action.number - 1);
+      const SpecStep& step = finding_.cast.sessions[session].steps.at(action.number - 1);
       auto effect = std::ranges::count(run_.waited, action) > 0
                         ? TimelineStep::Effect::waits_then_done
                         : TimelineStep::Effect::done;
@@ -64,9 +71,48 @@ class Explainer {
         effect = TimelineStep::Effect::waits;
       }
       turns_[action] = case_.timeline.size();
-      case_.timeline.push_back(
-          {column(session), step.name, step.block.sql, step.block.origin(), effect});
+      const std::vector<Footprint>& alone = finding_.cast.alone[session];
+      const bool commits_itself =
+          alone[action.number - 1].ends_transaction && alone[action.number].ends_transaction;
+      case_.timeline.push_back({column(session), step.name, step.block.sql, step.block.origin(),
+                                effect, commits_itself});
     }
+  }
+
+  void add_transaction(std::size_t session, DeadlockParty& party) {
+    const std::vector<Footprint>& alone = finding_.cast.alone[session];
+    std::size_t first = last_[session];
+    while (first > 1 && !alone[first - 1].ends_transaction) {
+      --first;
+    }
+    party.first_step = turn_of({session, first});
+    party.keeps_snapshot =
+        keeps_snapshot(finding_.cast.sessions[session], workspace_.default_isolation());
+
+    std::map<std::string, Taken> rows;
+    for (std::size_t action = first;
+         action < alone.size() && (action == first || !alone[action - 1].ends_transaction);
+         ++action) {
+      for (const std::string& table : alone[action].written) {
+        party.tables_written.insert(workspace_.relations().by_name(table)->bare_name);
+      }
+      for (const Lock& lock : alone[action].locks) {
+        if (lock.kind == Lock::Kind::row && lock.table == party.waits_for.target.table &&
+            !lock.is_on_new_row()) {
+          int& mode = rows.try_emplace(lock.id, Taken{lock, action}).first->second.lock.mode;
+          mode = std::max(mode, lock.mode);
+        }
+      }
+    }
+    if (rows.size() > most_rows_named) {
+      return;
+    }
+    for (const auto& [address, taken] : rows) {
+      party.rows.push_back({.target = uses_.target_of(taken.lock),
+                            .mode = taken.lock.typed_mode(),
+                            .step = turn_of({session, taken.action})});
+    }
+    std::ranges::sort(party.rows, {}, [](const LockUse& row) { return row.target.rank; });
   }
 
   /// The server refuses some upgrades at once, so the last look at pg_locks is from before the gate
@@ -74,12 +120,12 @@ class Explainer {
   void infer_upgrade_behind_gate(std::size_t session) {
     ProcessLocks& process = processes_.at(session);
     const bool gate_moved_last =
-        finding_.last_is_gate && run_.schedule.back() + 1 == finding_.sessions.size();
+        finding_.cast.has_gate() && run_.schedule.back() + 1 == finding_.cast.sessions.size();
     if (run_.cycle_was_seen || !gate_moved_last || !process.awaited) {
       return;
     }
     const Lock weaker = *process.awaited;
-    for (const Lock& lock : finding_.alone.at(session).at(last_[session]).locks) {
+    for (const Lock& lock : finding_.cast.alone.at(session).at(last_[session]).locks) {
       if (lock.mode > process.awaited->mode && lock.conflicts_with(weaker)) {
         process.awaited = lock;
       }
@@ -98,11 +144,15 @@ class Explainer {
     if (culprit == held.end() && wanted.kind == Lock::Kind::unique_key) {
       // A row that it has deleted or updated holds up a rival for that row's key.
       culprit = std::ranges::find_if(held, [&](const Taken& taken) {
-        return taken.lock.is_ordered() && taken.lock.table == wanted.table;
+        return taken.lock.is_ordered() && taken.lock.table == wanted.table &&
+               (wanted.existing_row.empty() || taken.lock.id == wanted.existing_row);
       });
     }
     if (culprit != held.end()) {
       case_.cycle[holder_place].holds = to_use(holder, *culprit);
+    } else if (wanted.kind == Lock::Kind::other) {
+      case_.cycle[holder_place].holds = to_use(
+          holder, {{.kind = wanted.kind, .id = "an open transaction", .mode = -1}, last_[holder]});
     } else {
       case_.cycle[holder_place].holds_unseen = processes_.at(waiter).awaits_transaction;
     }
@@ -112,14 +162,15 @@ class Explainer {
   /// session's run alone.
   [[nodiscard]] std::vector<Lock> locks_of(std::size_t session, std::size_t action) const {
     std::vector<Lock> locks;
-    const std::vector<Lock>& alone = finding_.alone.at(session).at(action).locks;
+    const std::vector<Lock>& alone = finding_.cast.alone.at(session).at(action).locks;
     for (const Lock& lock : run_.footprints.at(session).at(action).locks) {
       const std::size_t before = locks.size();
       for (const Lock& other : alone) {
         // An unread key stands for one in each of the table's unique indexes.
         const bool is_its_key = lock.kind == Lock::Kind::unique_key && lock.id.empty() &&
                                 other.kind == lock.kind && other.table == lock.table &&
-                                other.ordinal == lock.ordinal;
+                                other.ordinal == lock.ordinal && !other.is_passing &&
+                                other.existing_row.empty();
         const bool has_its_mode =
             lock.mode_is_ceiling && locks.size() == before && other.identity() == lock.identity();
         if (is_its_key || has_its_mode) {
@@ -194,17 +245,24 @@ class Explainer {
     if (process.awaited || process.queued_row) {
       return process.awaited ? *process.awaited : *process.queued_row;
     }
+    if (process.awaits_older_transaction) {
+      return {.kind = Lock::Kind::other, .id = "the end of an older transaction", .mode = -1};
+    }
     const std::vector<Taken> held = held_by(session);
     if (const auto key = stalled_key(session, held, holder, rivals)) {
       return *key;
     }
     // pg_locks names no row for an insert, nor for a session that already shares the row, and
     // nothing at all for a request that was refused at once.
-    const std::vector<Lock>& own = finding_.alone.at(session).at(last_[session]).locks;
+    const std::vector<Lock>& own = finding_.cast.alone.at(session).at(last_[session]).locks;
     const auto is_contested = [&](const Lock& lock) {
+      const auto is_in_the_way = [&](const Taken& taken) {
+        return taken.lock.conflicts_with(lock) ||
+               (lock.is_passing && taken.lock.table == lock.table &&
+                taken.lock.id == lock.existing_row && taken.lock.kind == Lock::Kind::row);
+      };
       return (lock.is_ordered() ? !lock.id.empty() : !process.awaits_transaction) &&
-             std::ranges::any_of(
-                 rivals, [&](const Taken& taken) { return taken.lock.conflicts_with(lock); });
+             std::ranges::any_of(rivals, is_in_the_way);
     };
     const auto is_wanted = [&](const Lock& lock) {
       return is_contested(lock) && std::ranges::none_of(held, [&](const Taken& taken) {
@@ -222,7 +280,7 @@ class Explainer {
         return taken.lock;  // a deferred constraint waits for it at COMMIT
       }
     }
-    return likeliest_key(finding_.alone.at(session).at(last_[session]).keyed, rivals);
+    return likeliest_key(finding_.cast.alone.at(session).at(last_[session]).keyed, rivals);
   }
 
   /// For a wait that left no trace, in a step that writes keys to these tables.
@@ -242,35 +300,14 @@ class Explainer {
     return {.kind = Lock::Kind::row, .mode = -1};
   }
 
+  [[nodiscard]] std::optional<std::size_t> turn_of(Action action) const {
+    const auto turn = turns_.find(action);
+    return turn != turns_.end() ? std::optional{turn->second} : std::nullopt;
+  }
+
   LockUse to_use(std::size_t session, const Taken& taken) {
-    const Lock& lock = taken.lock;
-    LockUse use{.target = {.kind = lock.kind,
-                           .table = lock.table,
-                           .key = lock.id,
-                           .index = lock.index,
-                           .is_checked_late = lock.is_checked_late}};
-    if (const Relation* table = workspace_.relations().by_name(lock.table)) {
-      constexpr std::string_view usual_schema = "public.";
-      use.target.table_sql =
-          table->sql.substr(table->sql.starts_with(usual_schema) ? usual_schema.size() : 0);
-    }
-    if (const auto turn = turns_.find({session, taken.action}); turn != turns_.end()) {
-      use.step = turn->second;
-    }
-    if (lock.mode < 0) {
-      return use;
-    }
-    use.mode = lock.mode_name();
-    if (lock.kind == Lock::Kind::row) {
-      const Relations& relations = workspace_.relations();
-      use.target.key = lock.is_on_new_row()
-                           ? ""
-                           : describe_row(workspace_.stepper().control(), relations,
-                                          *relations.by_name(lock.table), lock.id);
-    }
-    use.cause = find_cause(workspace_.stepper().control(), workspace_.relations(),
-                           block_of(finding_.sessions[session], taken.action).sql,
-                           finding_.alone[session], taken.action, lock);
+    LockUse use = uses_.use_of({session, taken.action}, taken.lock);
+    use.step = turn_of({session, taken.action});
     return use;
   }
 
@@ -279,6 +316,7 @@ class Explainer {
   const Run& run_;
   std::vector<ProcessLocks> processes_;
   std::vector<std::size_t> last_;  // each session's last action
+  LockUses uses_;
   std::map<std::size_t, std::size_t> columns_;
   std::map<Action, std::size_t> turns_;
   DeadlockCase case_;

@@ -8,9 +8,7 @@
 namespace unknot::tool {
 
 struct Finding {
-  Sessions sessions;
-  bool last_is_gate = false;
-  std::vector<std::vector<Footprint>> alone;  ///< each session's footprints by itself
+  Cast cast;
   Run run;
 };
 

@@ -6,6 +6,7 @@
 
 #include <fmt/core.h>
 
+#include "check/contention.hpp"
 #include "sql/statement_kind.hpp"
 
 namespace unknot::tool {
@@ -35,16 +36,47 @@ struct Trace {
     for (const Lock& lock : more) {
       if (!lock.is_ordered() ||
           (!lock.id.empty() && !(lock.is_on_new_row() && lock.id.starts_with(own_rows)))) {
-        places.emplace(lock.identity(), locks.size());
+        if (!lock.is_passing) {
+          places.emplace(lock.identity(), locks.size());
+        }
         locks.push_back(lock);
       }
     }
   }
 };
 
+/// The step's locks as they would be once others have deleted the rows whose keys it passes. Empty
+/// if nobody does.
+std::vector<Lock> with_keys_gone(const Footprint& step,
+                                 const std::vector<std::vector<Footprint>>& alone) {
+  std::set<LockIdentity> removable;
+  for (const auto& steps : alone) {
+    for (const Footprint& other : steps) {
+      for (const Lock& row : other.overwritten) {
+        if (&other != &step && row.typed_mode() == LockMode{RowLock::update}) {
+          removable.insert(row.identity());
+        }
+      }
+    }
+  }
+  std::vector<Lock> locks = step.locks;
+  bool differs = false;
+  for (Lock& key : locks) {
+    const Lock row{.kind = Lock::Kind::row, .table = key.table, .id = key.existing_row};
+    if (key.is_passing && removable.contains(row.identity())) {
+      key.is_passing = false;
+      key.existing_row.clear();
+      differs = true;
+    }
+  }
+  return differs ? locks : std::vector<Lock>{};
+}
+
 /// One for each way in which a step has been seen to take several rows or keys.
-void add_traces(std::size_t session, const SpecSession& spec, const std::vector<Footprint>& alone,
-                const Dependence& dependence, std::vector<Trace>& traces) {
+void add_traces(std::size_t session, const SpecSession& spec,
+                const std::vector<std::vector<Footprint>>& all_alone, const Dependence& dependence,
+                std::vector<Trace>& traces) {
+  const std::vector<Footprint>& alone = all_alone[session];
   Trace held{.action = {}};
   for (std::size_t number = 0; number < alone.size(); ++number) {
     const Action action{session, number};
@@ -59,12 +91,21 @@ void add_traces(std::size_t session, const SpecSession& spec, const std::vector<
       }
     };
     add(alone[number].locks, true);
+    if (std::ranges::any_of(alone[number].locks, &Lock::is_passing)) {
+      add(with_keys_gone(alone[number], all_alone), false);
+    }
     for (const auto& variant : dependence.variants(action)) {
       add(variant, false);
     }
     held.append(alone[number].locks);
     if (alone[number].releases) {
-      held = {.action = {}};  // which may forget a guard, and so propose too much
+      // It may keep more than its session's advisory locks, and then too much is proposed.
+      std::vector<Lock> kept = std::exchange(held, {.action = {}}).locks;
+      std::erase_if(kept, [&](const Lock& lock) {
+        return lock.kind != Lock::Kind::advisory || alone[number].hides_locks ||
+               std::ranges::count(alone[number].freed, lock.identity()) > 0;
+      });
+      held.append(kept);
     }
   }
 }
@@ -82,8 +123,7 @@ class CycleFinder {
       chain_ = {{&first, place}};
       if (first.locks[place].is_ordered() && closes()) {
         wanted.push_back(place);
-        if (std::ranges::all_of(chain_,
-                                [](const Party& party) { return party.trace->is_certain; })) {
+        if (std::ranges::all_of(chain_, &Party::is_sure_to_wait)) {
           overlaps_.certain.clear();
           for (const Party& party : chain_) {
             overlaps_.certain.push_back(party.trace->action);
@@ -102,6 +142,12 @@ class CycleFinder {
   struct Party {
     const Trace* trace;
     std::size_t wants;  // it holds all before this
+
+    /// DO NOTHING may give up at one of a row's keys, and never look at the others.
+    [[nodiscard]] bool is_sure_to_wait() const {
+      const Lock& wanted = trace->locks[wants];
+      return trace->is_certain && (!wanted.is_passing || !wanted.existing_row.empty());
+    }
   };
 
   void add_gates(const Trace& trace, std::size_t place) {
@@ -111,7 +157,7 @@ class CycleFinder {
            trace.locks[row].ordinal == trace.locks[place].ordinal) {
       --row;
     }
-    if (trace.locks[row].kind == Lock::Kind::row) {
+    if (trace.locks[row].kind == Lock::Kind::row && !trace.locks[place].is_passing) {
       overlaps_.gates.push_back(trace.locks[row]);
     }
     overlaps_.gates.push_back(trace.locks[place]);
@@ -157,7 +203,8 @@ class CycleFinder {
     if (stops.empty()) {
       stops.push_back(never);
       for (const Lock& lock : holder.locks) {
-        stops.push_back(std::min(stops.back(), other.first_conflict(lock)));
+        stops.push_back(
+            std::min(stops.back(), lock.is_passing ? never : other.first_conflict(lock)));
       }
     }
     return stops;
@@ -170,41 +217,20 @@ class CycleFinder {
   std::size_t steps_ = 0;
 };
 
-/// Nothing shows in which order one statement takes its table and advisory locks. So each is a
-/// place for a gate, if the statement contends for something else as well, with another such
-/// statement.
+/// Nothing shows in which order one statement takes its table and advisory locks, so each that it
+/// contends for is a place for a gate. A key that cannot be read or compared is no such place.
 void add_unordered_gates(const std::vector<std::vector<Footprint>>& alone, Overlaps& overlaps) {
-  std::vector<Trace> steps;
-  for (std::size_t session = 0; session < alone.size(); ++session) {
-    for (const Footprint& step : alone[session]) {
-      steps.emplace_back(Trace{.action = {session, 0}}).append(step.locks);
-    }
-  }
-  const auto contested = [](const Trace& step, const Lock& lock, const std::vector<Trace>& rivals) {
-    return std::ranges::any_of(rivals, [&](const Trace& rival) {
-      return rival.action.session != step.action.session && rival.first_conflict(lock) != never;
-    });
-  };
-  const auto takes_too_little = [&](const Trace& step) {
-    return std::ranges::count_if(
-               step.locks, [&](const Lock& lock) { return contested(step, lock, steps); }) < 2;
-  };
-  // Dropping one step can leave another with too little to contend for.
-  for (auto weak = std::ranges::find_if(steps, takes_too_little); weak != steps.end();
-       weak = std::ranges::find_if(steps, takes_too_little)) {
-    steps.erase(weak);
-  }
   std::size_t added = 0;
-  for (const Trace& step : steps) {
+  for (const Contender& step : contenders(alone)) {
     for (const Lock& lock : step.locks) {
-      if (!lock.is_ordered() && contested(step, lock, steps)) {
-        overlaps.gave_up = overlaps.gave_up || ++added > max_unordered_gates;
-        if (added <= max_unordered_gates) {
-          overlaps.gates.push_back(lock);
-        }
+      if (lock.kind == Lock::Kind::unique_key && lock.id.empty()) {
+        overlaps.unsearched.insert(lock.table);
+      } else if (!lock.is_ordered() && ++added <= max_unordered_gates) {
+        overlaps.gates.push_back(lock);
       }
     }
   }
+  overlaps.gave_up = overlaps.gave_up || added > max_unordered_gates;
 }
 
 /// Under such a constraint a key goes into the index before rivals are looked for, so two writers
@@ -225,37 +251,13 @@ void add_late_check_gates(const std::vector<std::vector<Footprint>>& alone, Over
   }
 }
 
-/// The tables in which two sessions each have a statement that writes several keys of unknown
-/// value.
-Tables tables_with_unread_keys(const std::vector<std::vector<Footprint>>& alone) {
-  std::map<std::string, std::set<std::size_t>> writers;
-  for (std::size_t session = 0; session < alone.size(); ++session) {
-    for (const Footprint& step : alone[session]) {
-      Tables once;
-      for (const Lock& lock : step.locks) {
-        if (lock.kind == Lock::Kind::unique_key && lock.id.empty() &&
-            !once.insert(lock.table).second) {
-          writers[lock.table].insert(session);
-        }
-      }
-    }
-  }
-  Tables tables;
-  for (const auto& [table, sessions] : writers) {
-    if (sessions.size() > 1) {
-      tables.insert(table);
-    }
-  }
-  return tables;
-}
-
 }  // namespace
 
 Overlaps find_overlaps(const Sessions& sessions, const std::vector<std::vector<Footprint>>& alone,
                        const Dependence& dependence) {
   std::vector<Trace> traces;
   for (std::size_t session = 0; session < sessions.size(); ++session) {
-    add_traces(session, sessions[session], alone[session], dependence, traces);
+    add_traces(session, sessions[session], alone, dependence, traces);
   }
   Overlaps overlaps;
   CycleFinder finder{traces, overlaps};
@@ -265,7 +267,6 @@ Overlaps find_overlaps(const Sessions& sessions, const std::vector<std::vector<F
   add_unordered_gates(alone, overlaps);
   add_late_check_gates(alone, overlaps);
 
-  overlaps.unsearched = tables_with_unread_keys(alone);
   for (const Lock& lock : overlaps.gates) {
     if (lock.is_on_new_row()) {
       overlaps.unsearched.insert(lock.table);
@@ -275,7 +276,8 @@ Overlaps find_overlaps(const Sessions& sessions, const std::vector<std::vector<F
 
   std::set<std::tuple<LockIdentity, int, std::string>> seen;
   std::erase_if(overlaps.gates, [&](const Lock& lock) {
-    return !seen.emplace(lock.identity(), lock.mode, lock.id.empty() ? lock.row : "").second;
+    return !seen.emplace(lock.identity(), lock.mode, lock.id.empty() ? lock.row : lock.existing_row)
+                .second;
   });
   return overlaps;
 }

@@ -6,12 +6,10 @@
 // first gets the lock and then needs the other's.
 #pragma once
 
-#include <optional>
 #include <vector>
 
 #include "check/dependence.hpp"
 #include "check/run.hpp"
-#include "check/workspace.hpp"
 
 namespace unknot::tool {
 
@@ -28,8 +26,5 @@ struct Overlaps {
 /// `alone` has each session's footprints from running by itself.
 Overlaps find_overlaps(const Sessions& sessions, const std::vector<std::vector<Footprint>>& alone,
                        const Dependence& dependence);
-
-/// A session that takes the weakest lock which stops `lock`, and then rolls back.
-SpecSession make_gate(Workspace& workspace, const Lock& lock);
 
 }  // namespace unknot::tool

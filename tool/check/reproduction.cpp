@@ -37,16 +37,16 @@ std::vector<std::size_t> order_of_ending(const Run& run) {
 Spec make_reproduction(const Spec& input, const Finding& finding) {
   const Run& run = finding.run;
   const std::vector<std::size_t> ending = order_of_ending(run);
-  Spec spec{.setup = input.setup, .teardown = input.teardown};
+  Spec spec{.teardown = input.teardown};
   std::map<std::size_t, std::size_t> places;
 
-  for (std::size_t index = 0; index < finding.sessions.size(); ++index) {
+  for (std::size_t index = 0; index < finding.cast.sessions.size(); ++index) {
     const auto turns = std::ranges::count(run.schedule, index);
     if (turns == 0) {
       continue;
     }
     places[index] = spec.sessions.size();
-    SpecSession& session = spec.sessions.emplace_back(finding.sessions[index]);
+    SpecSession& session = spec.sessions.emplace_back(finding.cast.sessions[index]);
     session.steps.resize(static_cast<std::size_t>(turns));
     session.steps.push_back({session.steps.front().name + "_undo",
                              {.sql = "ROLLBACK; SELECT FROM pg_advisory_unlock_all();"}});

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "footprint/footprint.hpp"
+#include "footprint/keys.hpp"
 #include "footprint/server_locks.hpp"
 #include "spec/spec.hpp"
 
@@ -30,6 +31,17 @@ inline const SqlBlock& block_of(const SpecSession& session, std::size_t action) 
   }
   return session.steps.at(action - 1).block;
 }
+
+/// The sessions of one search.
+struct Cast {
+  Sessions sessions{};
+  std::vector<std::vector<Footprint>> alone{};  ///< each session's footprints by itself
+  /// Which of the user's sessions each is, or is a copy of. A gate comes last, and has no entry.
+  std::vector<std::size_t> sources{};
+  KeyClasses keys{};
+
+  [[nodiscard]] bool has_gate() const { return sources.size() < sessions.size(); }
+};
 
 struct Run {
   struct Failure {

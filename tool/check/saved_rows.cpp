@@ -8,17 +8,27 @@ namespace {
 constexpr std::int64_t max_saved_bytes = 32'000'000;
 
 constexpr std::string_view filled_tables_sql = R"(
-  SELECT oid, pg_relation_size(oid) FROM pg_class
-  WHERE oid >= 16384 AND relkind = 'r' AND relpersistence <> 't' AND pg_relation_size(oid) > 0)";
+  SELECT oid, pg_relation_size(oid) FROM unnest($1::oid[]) AS oid WHERE pg_relation_size(oid) > 0)";
 
-constexpr std::string_view always_firing_sql = R"(
-  SELECT EXISTS (SELECT FROM pg_trigger WHERE tgenabled IN ('A', 'R'))
-      OR EXISTS (SELECT FROM pg_rewrite WHERE ev_enabled IN ('A', 'R')))";
+constexpr std::string_view always_firing_sql =
+    "SELECT EXISTS (SELECT FROM pg_rewrite WHERE ev_enabled IN ('A', 'R'))";
 
 constexpr std::string_view save_statistics_sql = R"(
   DISCARD TEMP;
   CREATE TEMP TABLE unknot_statistics AS
-  SELECT oid AS relation, relpages, reltuples, relallvisible FROM pg_class WHERE oid >= 16384)";
+  SELECT oid AS relation, relpages, reltuples, relallvisible FROM pg_class
+  WHERE oid = ANY ('{{{0}}}') OR oid IN (SELECT indexrelid FROM pg_index WHERE indrelid = ANY ('{{{0}}}')))";
+
+// A table that claims to have no triggers can be emptied without the tables that refer to it.
+constexpr std::string_view empty_tables_sql = R"(
+  BEGIN;
+  SET LOCAL session_replication_role = replica;
+  UPDATE pg_class SET relhastriggers = false WHERE oid = ANY ('{{{}}}') AND relhastriggers;
+  TRUNCATE {})";
+
+constexpr std::string_view restore_triggers_sql = R"(
+  UPDATE pg_class SET relhastriggers = true
+  WHERE oid IN (SELECT tgrelid FROM pg_trigger WHERE tgrelid = ANY ('{{{}}}'));)";
 
 constexpr std::string_view restore_statistics_sql = R"(
   UPDATE pg_class AS now
@@ -27,10 +37,22 @@ constexpr std::string_view restore_statistics_sql = R"(
   WHERE now.oid = was.relation AND now.oid >= 16384
     AND (now.relpages, now.reltuples) <> (was.relpages, was.reltuples);)";
 
+std::vector<std::uint32_t> plain_tables_among(const Relations& relations, const Tables& tables) {
+  std::vector<std::uint32_t> oids;
+  for (const std::string& name : tables) {
+    if (const Relation& table = *relations.by_name(name); table.kind == 'r') {
+      oids.push_back(table.oid);
+    }
+  }
+  return oids;
+}
+
 }  // namespace
 
-std::optional<SavedRows> SavedRows::save(Connection& connection, Relations& relations) {
-  const auto found = connection.exec(Batch{}.add(filled_tables_sql).add(always_firing_sql));
+std::optional<SavedRows> SavedRows::save(Connection& connection, Relations& relations,
+                                         const Tables& tables) {
+  const std::vector<std::uint32_t> oids = plain_tables_among(relations, tables);
+  const auto found = connection.exec(Batch{}.add(filled_tables_sql, oids).add(always_firing_sql));
   std::int64_t bytes = 0;
   for (const std::int64_t size : found[0].column<std::int64_t>(1)) {
     bytes += size;
@@ -41,7 +63,7 @@ std::optional<SavedRows> SavedRows::save(Connection& connection, Relations& rela
 
   SavedRows saved;
   Tables with_gaps;
-  connection.exec_script(save_statistics_sql);
+  connection.exec_script(fmt::format(save_statistics_sql, fmt::join(oids, ",")));
   for (const std::uint32_t oid : found[0].column<std::uint32_t>()) {
     const Relation& table = *relations.by_oid(oid);
     const std::string copy = fmt::format("pg_temp.unknot_saved_{}", oid);
@@ -66,39 +88,23 @@ std::optional<SavedRows> SavedRows::save(Connection& connection, Relations& rela
 }
 
 void SavedRows::restore(Connection& connection, Relations& relations, const Tables& tables) const {
-  std::vector<std::string> names;
-  for (const std::string& name : tables) {
-    if (const Relation& table = *relations.by_name(name); table.kind == 'r') {
-      names.push_back("ONLY " + table.sql);
-    }
-  }
-  if (names.empty()) {
+  const std::vector<std::uint32_t> oids = plain_tables_among(relations, tables);
+  if (oids.empty()) {
     return;
   }
-  connection.exec_script(
-      fmt::format("BEGIN; SET LOCAL session_replication_role = replica; TRUNCATE {} CASCADE",
-                  fmt::join(names, ", ")));
+  std::vector<std::string> names;
   std::string refill;
-  for (const Relation* emptied : relations.refresh_file_nodes(connection)) {
-    if (const auto rows = refill_sql_.find(emptied->oid); rows != refill_sql_.end()) {
+  for (const std::uint32_t oid : oids) {
+    names.push_back("ONLY " + relations.by_oid(oid)->sql);
+    if (const auto rows = refill_sql_.find(oid); rows != refill_sql_.end()) {
       refill += rows->second;
     }
   }
-  connection.exec_script(refill + std::string{restore_statistics_sql} + "COMMIT");
-}
-
-std::string sequence_reset_sql(Connection& connection, const Relations& relations) {
-  std::string sql;
-  for (const auto& [oid, relation] : relations.all()) {
-    if (relation.kind == 'S') {
-      const auto [last, is_called] =
-          connection.exec("SELECT last_value, is_called FROM " + relation.sql)
-              .row()
-              .as<std::int64_t, bool>();
-      sql += fmt::format("SELECT pg_catalog.setval({}, {}, {});", oid, last, is_called);
-    }
-  }
-  return sql;
+  connection.exec_script(
+      fmt::format(empty_tables_sql, fmt::join(oids, ","), fmt::join(names, ", ")));
+  relations.refresh_file_nodes(connection);
+  connection.exec_script(refill + fmt::format(restore_triggers_sql, fmt::join(oids, ",")) +
+                         std::string{restore_statistics_sql} + "COMMIT");
 }
 
 }  // namespace unknot::tool

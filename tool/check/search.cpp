@@ -15,10 +15,11 @@ bool Search::Branch::is_done() const {
          (!outcomes.empty() && std::ranges::all_of(outcomes, is_explored));
 }
 
-Search::Search(Workspace& workspace, const Sessions& sessions, Dependence& dependence,
+Search::Search(Workspace& workspace, const Cast& cast, Dependence& dependence,
                pg::Deadline deadline, bool prunes)
     : workspace_(workspace),
-      sessions_(sessions),
+      sessions_(cast.sessions),
+      gate_(cast.has_gate() ? std::optional{cast.sources.size()} : std::nullopt),
       dependence_(dependence),
       deadline_(deadline),
       prunes_(prunes) {
@@ -79,7 +80,8 @@ std::unique_ptr<Search::Node> Search::expand(const Execution& execution,
       choices = {*alone};
     }
     std::erase_if(choices, [&](std::size_t session) {
-      return asleep.contains(session) || would_join_a_queue(execution, session);
+      return asleep.contains(session) || would_join_a_queue(execution, session) ||
+             wastes_the_gate(execution, session);
     });
   }
   // Taking turns, and holding on to locks, meets deadlocks soonest.
@@ -111,8 +113,8 @@ std::set<std::size_t> Search::still_asleep(const Execution& execution, const Nod
   const Action taken = execution.next(chosen);
   std::erase_if(asleep, [&](std::size_t session) {
     const Action postponed = execution.next(session);
-    return dependence_.between(taken, postponed) || wakes_rival_of(taken, postponed) ||
-           wakes_rival_of(postponed, taken);
+    return session == gate_ || dependence_.between(taken, postponed) ||
+           wakes_rival_of(taken, postponed) || wakes_rival_of(postponed, taken);
   });
   return asleep;
 }
@@ -135,6 +137,21 @@ bool Search::would_join_a_queue(const Execution& execution, std::size_t session)
   return row && std::ranges::any_of(execution.blocked(), [&](Action waiter) {
            return dependence_.lone_row(waiter) == row;
          });
+}
+
+/// A gate might as well shut just before the first step that it stalls. Orders in which it stalls
+/// none have been searched without it.
+bool Search::wastes_the_gate(const Execution& execution, std::size_t session) const {
+  const Action opening{gate_.value_or(0), 2};
+  if (!gate_ || execution.next(*gate_) != opening) {
+    return false;
+  }
+  const std::vector<Action> blocked = execution.blocked();
+  if (!blocked.empty()) {
+    return blocked.back().session == gate_;
+  }
+  return session == gate_ || execution.schedule().back() != gate_ ||
+         !dependence_.between({*gate_, 1}, execution.next(session));
 }
 
 }  // namespace unknot::tool

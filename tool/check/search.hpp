@@ -18,8 +18,8 @@ namespace unknot::tool {
 
 class Search {
  public:
-  Search(Workspace& workspace, const Sessions& sessions, Dependence& dependence,
-         pg::Deadline deadline, bool prunes);
+  Search(Workspace& workspace, const Cast& cast, Dependence& dependence, pg::Deadline deadline,
+         bool prunes);
 
   /// Empty once every order has been covered. Throws OutOfTime.
   std::optional<Run> next_run();
@@ -47,10 +47,12 @@ class Search {
                                                    std::size_t chosen) const;
   [[nodiscard]] bool is_private(const Execution& execution, std::size_t session) const;
   [[nodiscard]] bool would_join_a_queue(const Execution& execution, std::size_t session) const;
+  [[nodiscard]] bool wastes_the_gate(const Execution& execution, std::size_t session) const;
   void walk(Execution& execution, Node& node);
 
   Workspace& workspace_;
   const Sessions& sessions_;
+  std::optional<std::size_t> gate_;
   Dependence& dependence_;
   pg::Deadline deadline_;
   bool prunes_;

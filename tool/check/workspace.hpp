@@ -2,12 +2,14 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
 
 #include "check/function_sources.hpp"
 #include "check/saved_rows.hpp"
+#include "check/saved_sequences.hpp"
 #include "footprint/relations.hpp"
 #include "server/scratch_database.hpp"
 #include "spec/spec.hpp"
@@ -20,6 +22,8 @@ struct Aftermath {
   bool committed = false;
   bool changed_schema = false;
   Tables written{};
+  Tables locked{};         ///< sequences among them
+  bool hid_locks = false;  ///< so there may be more
 };
 
 /// For an error that is the user's to fix: names the file and line.
@@ -37,20 +41,33 @@ class Workspace {
   void prepare();
   /// Ends whatever the first `sessions` are doing. The next prepare() undoes the rest.
   void abandon(std::size_t sessions, const Aftermath& aftermath);
+  /// The same, for when there is no telling what they did.
+  void abandon_all();
 
   Stepper& stepper() { return *stepper_; }
   [[nodiscard]] const Relations& relations() const { return relations_.value(); }
-  FunctionSources& functions() { return functions_; }
+  FunctionSources& functions() { return functions_.value(); }
+  /// Those that the statements can reach by name or have written. Only they cost any time.
+  [[nodiscard]] const Tables& tables_in_play() const { return tables_in_play_; }
+  /// Whether they report the rows that are offered to them: see offered_rows.hpp.
+  [[nodiscard]] bool reports_offers() const { return reports_offers_; }
+  /// The blocks of the setup that would have reached outside the database, by number, and how.
+  [[nodiscard]] const std::map<std::size_t, std::string>& skipped_setup() const {
+    return skipped_setup_;
+  }
+  [[nodiscard]] std::vector<SqlBlock> setup_as_run() const;
   /// Why row locks cannot be seen, if they cannot.
   [[nodiscard]] const std::optional<std::string>& wal_obstacle() const { return wal_obstacle_; }
   [[nodiscard]] bool can_time_deadlocks() const { return can_time_deadlocks_; }
   [[nodiscard]] const std::string& default_isolation() const { return default_isolation_; }
 
  private:
-  void run_setup(const ScratchDatabase& database) const;
+  void run_setup(const ScratchDatabase& database);
+  void run_setup_block(Connection& connection, std::size_t number);
   bool tear_down() noexcept;
   void rebuild();
   void connect();
+  void find_tables_in_play();
   void survey();
   bool try_saved_rows(const std::function<void()>& work);
 
@@ -59,7 +76,10 @@ class Workspace {
   const Spec& spec_;
   std::size_t sessions_;
   bool can_time_deadlocks_ = false;
+  bool is_sealed_ = false;
   bool can_restore_rows_ = true;
+  bool reports_offers_ = false;
+  std::map<std::size_t, std::string> skipped_setup_;
   std::string default_isolation_;
   std::optional<std::string> wal_obstacle_;
 
@@ -67,9 +87,11 @@ class Workspace {
   std::optional<ScratchDatabase> database_;
   std::unique_ptr<Stepper> stepper_;
   std::optional<Relations> relations_;
-  FunctionSources functions_;
+  std::optional<FunctionSources> functions_;
+  Tables tables_in_play_;
+  Tables ever_locked_;
   std::optional<SavedRows> saved_rows_;
-  std::string sequence_reset_sql_;
+  std::optional<SavedSequences> saved_sequences_;
   std::optional<Aftermath> aftermath_;
 };
 

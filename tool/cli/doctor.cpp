@@ -6,7 +6,7 @@
 
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
-#include "doctor/diagnosis.hpp"
+#include "doctor/checkup.hpp"
 #include "report/json.hpp"
 #include "report/text.hpp"
 #include "report/wording.hpp"
@@ -14,20 +14,20 @@
 namespace unknot::tool {
 namespace {
 
-const char* status_name(const Diagnosis& diagnosis) {
-  return std::array{"ok", "note", "change"}.at(static_cast<std::size_t>(diagnosis.status));
+const char* status_name(const Checkup& checkup) {
+  return std::array{"ok", "note", "change"}.at(static_cast<std::size_t>(checkup.status));
 }
 
-std::string diagnoses_as_text(const std::vector<Diagnosis>& diagnoses, std::size_t changes,
-                              bool colour) {
+std::string checkups_as_text(const std::vector<Checkup>& checkups, std::size_t changes,
+                             bool colour) {
   constexpr std::array tones{Tone::plain, Tone::warning, Tone::bad};
   TextReport report{colour};
-  for (const Diagnosis& diagnosis : diagnoses) {
-    report.paragraph(fmt::format("{:<8}", status_name(diagnosis)),
-                     fmt::format("{}: {}", diagnosis.check, diagnosis.finding),
-                     tones.at(static_cast<std::size_t>(diagnosis.status)));
-    report.paragraph(std::string(8, ' '), diagnosis.advice);
-    for (const std::string& statement : diagnosis.sql) {
+  for (const Checkup& checkup : checkups) {
+    report.paragraph(fmt::format("{:<8}", status_name(checkup)),
+                     fmt::format("{}: {}", checkup.check, checkup.finding),
+                     tones.at(static_cast<std::size_t>(checkup.status)));
+    report.paragraph(std::string(8, ' '), checkup.advice);
+    for (const std::string& statement : checkup.sql) {
       report.verbatim(std::string(10, ' ') + statement);
     }
   }
@@ -35,14 +35,14 @@ std::string diagnoses_as_text(const std::vector<Diagnosis>& diagnoses, std::size
   return report.str();
 }
 
-nlohmann::ordered_json diagnoses_as_json(const std::vector<Diagnosis>& diagnoses) {
+nlohmann::ordered_json checkups_as_json(const std::vector<Checkup>& checkups) {
   auto checks = nlohmann::ordered_json::array();
-  for (const Diagnosis& diagnosis : diagnoses) {
-    checks.push_back({{"check", diagnosis.check},
-                      {"status", status_name(diagnosis)},
-                      {"finding", diagnosis.finding},
-                      {"advice", text_or_null(diagnosis.advice)},
-                      {"sql", diagnosis.sql}});
+  for (const Checkup& checkup : checkups) {
+    checks.push_back({{"check", checkup.check},
+                      {"status", status_name(checkup)},
+                      {"finding", checkup.finding},
+                      {"advice", text_or_null(checkup.advice)},
+                      {"sql", checkup.sql}});
   }
   return {{"checks", checks}};
 }
@@ -57,13 +57,13 @@ class DoctorCommand : public Command {
 
   int run(const CommonFlags& common) override {
     Output output{common};
-    const std::vector<Diagnosis> diagnoses = diagnose(common.conninfo());
+    const std::vector<Checkup> checkups = examine(common.conninfo());
     const auto changes = static_cast<std::size_t>(
-        std::ranges::count(diagnoses, Diagnosis::Status::change, &Diagnosis::status));
+        std::ranges::count(checkups, Checkup::Status::change, &Checkup::status));
     if (output.is_json()) {
-      output.json(diagnoses_as_json(diagnoses));
+      output.json(checkups_as_json(checkups));
     } else {
-      output.formatted(diagnoses_as_text(diagnoses, changes, output.wants_colour()));
+      output.formatted(checkups_as_text(checkups, changes, output.wants_colour()));
     }
     return changes > 0 ? exit_finding : exit_done;
   }

@@ -8,6 +8,7 @@
 #include "cli/experiment_server.hpp"
 #include "cli/output.hpp"
 #include "cli/progress.hpp"
+#include "pg/prisma_url.hpp"
 #include "predict/baseline.hpp"
 #include "predict/predict.hpp"
 #include "record/capture.hpp"
@@ -76,7 +77,8 @@ class RecordCommand : public Command {
     // A document on standard output must have it to itself.
     const bool keeps_output = common.format != "text" && common.output.value_or("-") == "-";
     const int status =
-        capture(recorder, {conninfo, address, command_, keeps_output ? STDERR_FILENO : -1});
+        capture(recorder, {conninfo, address, command_, keeps_output ? STDERR_FILENO : -1,
+                           pg::prisma_query_of(server.conninfo())});
     const Recording& recording = recorder.finish();
     if (recording.transactions == 0) {
       print_error(UsageError{

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "doctor/diagnosis.hpp"
+#include "doctor/checkup.hpp"
 
 namespace unknot::tool {
 
@@ -13,6 +13,6 @@ namespace unknot::tool {
 using ServerSettings = std::map<std::string, std::string>;
 
 /// `role` is what follows ALTER ROLE.
-std::vector<Diagnosis> diagnose_settings(const ServerSettings& settings, const std::string& role);
+std::vector<Checkup> examine_settings(const ServerSettings& settings, const std::string& role);
 
 }  // namespace unknot::tool

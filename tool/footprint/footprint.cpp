@@ -15,17 +15,21 @@ detail::Modes Lock::modes() const {
   }
 }
 
-std::string_view Lock::mode_name() const {
+LockMode Lock::typed_mode() const {
   switch (kind) {
     case Kind::row:
-      return detail::mode_name(static_cast<RowLock>(mode));
+      return static_cast<RowLock>(mode);
     case Kind::table:
-      return detail::mode_name(static_cast<TableLock>(mode));
+      return static_cast<TableLock>(mode);
     case Kind::advisory:
-      return detail::mode_name(static_cast<AdvisoryLock>(mode));
+      return static_cast<AdvisoryLock>(mode);
     default:
-      return "INSERT";
+      return KeyInsert{};
   }
+}
+
+std::string_view Lock::mode_name() const {
+  return name_of(typed_mode());
 }
 
 bool Lock::conflicts_with(const Lock& other) const {

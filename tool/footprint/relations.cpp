@@ -19,7 +19,9 @@ constexpr std::string_view relations_sql = R"(
          EXISTS (SELECT FROM pg_trigger WHERE tgrelid = c.oid AND tgdeferrable AND NOT tgisinternal),
          ARRAY(SELECT DISTINCT coalesce(nullif(tgconstrrelid, 0), tgrelid) FROM pg_trigger
                WHERE tgrelid = c.oid AND tgdeferrable AND tgisinternal),
-         coalesce((SELECT min(conname::text) FROM pg_constraint WHERE conrelid = c.oid AND contype = 'x'), '')
+         coalesce((SELECT min(index.relname::text) FROM pg_index AS own, pg_class AS index
+                   WHERE own.indrelid = c.oid AND own.indisexclusion AND index.oid = own.indexrelid), ''),
+         relname
   FROM pg_class AS c JOIN pg_namespace ON pg_namespace.oid = relnamespace
   LEFT JOIN pg_index ON indexrelid = c.oid
   WHERE c.oid >= 16384 AND relpersistence <> 't')";
@@ -33,8 +35,16 @@ constexpr std::string_view unique_indexes_sql = R"(
                UNION SELECT objid FROM pg_depend
                WHERE refclassid = 'pg_class'::regclass AND refobjid = indrelid
                  AND refobjsubid = ANY (indkey) AND deptype = 'i'),
-         NOT indimmediate
-  FROM pg_index WHERE indisunique AND indrelid >= 16384
+         NOT indimmediate, coalesce((to_jsonb(pg_index) ->> 'indnullsnotdistinct')::boolean, false),
+         ARRAY(SELECT coalesce((SELECT format('COLLATE %s.%I ', collnamespace::regnamespace, collname)
+                                FROM pg_collation WHERE oid = indcollation[part]), '')
+                      || format('USING OPERATOR(%s.%s)', oprnamespace::regnamespace, oprname)
+               FROM generate_series(0, indnkeyatts - 1) AS part
+               JOIN pg_opclass ON pg_opclass.oid = indclass[part]
+               JOIN pg_amop ON (amopfamily, amoplefttype, amoprighttype, amopstrategy)
+                             = (opcfamily, opcintype, opcintype, 1)
+               JOIN pg_operator ON pg_operator.oid = amopopr ORDER BY part)
+  FROM pg_index WHERE indisunique AND NOT indisexclusion AND indrelid >= 16384
   ORDER BY indisprimary DESC, indexrelid)";
 
 constexpr std::string_view hidden_upserts_sql = R"(
@@ -46,17 +56,41 @@ constexpr std::string_view statistics_nodes_sql = R"(
   SELECT pg_relation_filenode(unnest(ARRAY[oid, reltoastrelid])) FROM pg_class
   WHERE oid IN ('pg_statistic'::regclass, 'pg_statistic_ext_data'::regclass))";
 
-std::string key_label_sql(const std::vector<std::string>& columns, const std::string& predicate) {
-  std::vector<std::string> parts;
-  parts.reserve(columns.size());
-  for (const std::string& column : columns) {
-    parts.push_back(fmt::format(
-        "$unknot${0} = $unknot$ || CASE jsonb_typeof(to_jsonb({0})) WHEN 'number' THEN ({0})::text "
-        "ELSE quote_literal(CASE WHEN pg_typeof({0})::text LIKE '%citext' THEN lower(({0})::text) "
-        "ELSE ({0})::text END) END",
-        column));
+/// Gives the column's value as a constant that compares equal to it, or NULL.
+std::string constant_sql(const std::string& column) {
+  return fmt::format(
+      "CASE WHEN jsonb_typeof(to_jsonb({0})) = 'number' AND pg_typeof({0})::text NOT IN ('real', "
+      "'jsonb') THEN ({0})::text ELSE quote_literal(CASE WHEN pg_typeof({0})::text LIKE '%citext' "
+      "THEN lower(({0})::text) ELSE ({0})::text END) END",
+      column);
+}
+
+UniqueIndex unique_index_in(const Row& row) {
+  UniqueIndex index{.name = row.get<std::string>(1),
+                    .label_sql = {},
+                    .values_sql = {},
+                    .order_sql = {},
+                    .columns = row.get<std::vector<std::string>>(2),
+                    .sequences = row.get<std::vector<std::uint32_t>>(4),
+                    .is_deferrable = row.get<bool>(5)};
+  const auto predicate = row.get<std::string>(3);
+  const auto nulls_collide = row.get<bool>(6);
+  const auto orderings = row.get<std::vector<std::string>>(7);
+  std::vector<std::string> values;
+  std::vector<std::string> conditions;
+  std::vector<std::string> order;
+  for (const std::string& column : index.columns) {
+    values.push_back(constant_sql(column));
+    conditions.push_back(fmt::format("{} || coalesce(' = ' || {}, {})", sql_literal(column),
+                                     values.back(), nulls_collide ? "' IS NULL'" : "NULL"));
+    order.push_back(fmt::format("({}) {}", column, orderings.at(order.size())));
   }
-  return fmt::format("CASE WHEN {} THEN {} END", predicate, fmt::join(parts, " || ' AND ' || "));
+  index.is_partial = predicate != "true";
+  index.label_sql =
+      fmt::format("CASE WHEN {} THEN {} END", predicate, fmt::join(conditions, " || ' AND ' || "));
+  index.values_sql = fmt::format("ARRAY[{}]", fmt::join(values, ", "));
+  index.order_sql = fmt::format("{}", fmt::join(order, ", "));
+  return index;
 }
 
 }  // namespace
@@ -72,6 +106,7 @@ Relations::Relations(Connection& connection) {
     relations_[oid] = {.oid = oid,
                        .kind = row.get<std::string>(1).front(),
                        .name = row.get<std::string>(2),
+                       .bare_name = row.get<std::string>(12),
                        .sql = row.get<std::string>(3),
                        .file_node = row.get<std::uint32_t>(4),
                        .table = row.get<std::uint32_t>(5),
@@ -94,32 +129,24 @@ Relations::Relations(Connection& connection) {
     }
   }
   for (const Row row : results[1]) {
-    const auto [table, name, columns, predicate, sequences, is_deferrable] =
-        row.as<std::uint32_t, std::string, std::vector<std::string>, std::string,
-               std::vector<std::uint32_t>, bool>();
-    unique_indexes_[table].push_back(
-        {name, key_label_sql(columns, predicate), columns, sequences, is_deferrable});
+    unique_indexes_[row.get<std::uint32_t>(0)].push_back(unique_index_in(row));
   }
   hides_upserts_ = results[2].value<bool>();
   const auto nodes = results[3].column<std::uint32_t>();
   statistics_nodes_ = {nodes.begin(), nodes.end()};
 }
 
-std::vector<const Relation*> Relations::refresh_file_nodes(Connection& connection) {
-  std::vector<const Relation*> rewritten;
-  oids_by_file_node_.clear();
-  for (const Row row :
-       connection.exec("SELECT oid, relfilenode FROM pg_class WHERE oid >= 16384")) {
+void Relations::refresh_file_nodes(Connection& connection) {
+  constexpr std::string_view sql =
+      "SELECT oid, relfilenode FROM pg_class WHERE oid >= 16384 AND xmin = "
+      "pg_current_xact_id()::xid";
+  for (const Row row : connection.exec(sql)) {
     const auto [oid, file_node] = row.as<std::uint32_t, std::uint32_t>();
     if (const auto known = relations_.find(oid); known != relations_.end()) {
-      if (std::exchange(known->second.file_node, file_node) != file_node &&
-          known->second.is_table()) {
-        rewritten.push_back(&known->second);
-      }
+      oids_by_file_node_.erase(std::exchange(known->second.file_node, file_node));
       oids_by_file_node_[file_node] = oid;
     }
   }
-  return rewritten;
 }
 
 const Relation* Relations::by_oid(std::uint32_t oid) const {

@@ -15,14 +15,15 @@ struct Relation {
   std::uint32_t oid = 0;
   char kind = 'r';   ///< pg_class.relkind
   std::string name;  ///< for people, and unique: with its schema unless that is "public"
-  std::string sql;   ///< quoted and qualified
+  std::string bare_name;
+  std::string sql;  ///< quoted and qualified
   std::uint32_t file_node = 0;
   std::uint32_t table = 0;  ///< its own OID, or that of the table that an index belongs to
   bool is_unlogged = false;
   bool has_unique_index = false;
   /// A partial or expression index, or an exclusion constraint: the WAL flags no change of its key.
   bool has_subtle_index = false;
-  std::string exclusion_constraint;
+  std::string exclusion_constraint;  ///< a key WITHOUT OVERLAPS is one too
   bool has_deferred_trigger = false;
   /// The tables that its deferrable constraints look at during COMMIT.
   std::vector<std::uint32_t> deferred_partners;
@@ -36,16 +37,21 @@ struct UniqueIndex {
   /// An expression that gives "id = 1 AND sku = 'x'", which is also a condition. NULL for a row
   /// that is not in the index.
   std::string label_sql;
-  std::vector<std::string> columns;
+  /// An expression that gives the key's values, as an array of SQL constants.
+  std::string values_sql;
+  /// For ORDER BY, with the index's own collations and operators: its equal keys are ties.
+  std::string order_sql;
+  std::vector<std::string> columns;      ///< or expressions
   std::vector<std::uint32_t> sequences;  ///< that its columns draw their defaults from
   bool is_deferrable = false;
+  bool is_partial = false;
 };
 
 class Relations {
  public:
   explicit Relations(Connection& connection);
-  /// Cheaper than starting anew, after TRUNCATE. Returns the tables that have a new file.
-  std::vector<const Relation*> refresh_file_nodes(Connection& connection);
+  /// Cheaper than starting anew, inside a transaction that has run TRUNCATE.
+  void refresh_file_nodes(Connection& connection);
 
   /// These give null for a catalog, and for whatever was made since.
   [[nodiscard]] const Relation* by_oid(std::uint32_t oid) const;

@@ -5,6 +5,11 @@
 #include <fmt/core.h>
 
 namespace unknot::tool {
+namespace {
+
+constexpr std::uint32_t first_user_file_node = 16384;
+
+}  // namespace
 
 void RowTracker::catch_up(Connection& connection) {
   for (const HeapChange& change : read_wal(connection, position_)) {
@@ -25,7 +30,10 @@ void RowTracker::catch_up(Connection& connection) {
     if (table != nullptr) {
       apply(change, *table, session, *step);
     } else {
+      const bool is_catalog = change.file_node < first_user_file_node;
       step->opaque = true;
+      step->changes_catalog = step->changes_catalog || is_catalog;
+      step->rows_in_new_files += is_catalog ? 0 : 1;
     }
   }
 }
@@ -69,6 +77,9 @@ void RowTracker::apply(const HeapChange& change, const Relation& table, std::siz
     if (change.kind == Kind::update) {
       origins_[{table.name, change.new_address.text()}] = lock.id;
       successors_[{table.name, change.address.text()}] = change.new_address.text();
+    }
+    if (change.kind != Kind::lock && !lock.is_on_new_row()) {
+      step.overwritten.push_back(lock);
     }
     detail::Modes& held = held_by_xid_[{change.xid, lock.identity()}];
     if (!held.covers(lock.modes())) {

@@ -27,6 +27,8 @@ void add_server_lock(const Row& row, const Relations& relations, ProcessLocks& p
     process.xids.push_back(row.get<std::uint32_t>("transactionid"));
   } else if (type == "transactionid" || type == "spectoken") {
     process.awaits_transaction = process.awaits_transaction || !granted;
+  } else if (type == "virtualxid") {
+    process.awaits_older_transaction = process.awaits_older_transaction || !granted;
   } else if (type == "advisory") {
     lock = advisory_lock_in(row, mode);
   } else if (table == nullptr || table->kind == 't' || mode_name == "SIReadLock") {

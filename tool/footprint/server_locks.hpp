@@ -18,6 +18,8 @@ struct ProcessLocks {
   /// The row that it is queueing for, by its current address.
   std::optional<Lock> queued_row{};
   bool awaits_transaction = false;
+  /// As CREATE INDEX CONCURRENTLY does, for those that have a snapshot or use its table.
+  bool awaits_older_transaction = false;
   std::vector<std::uint32_t> xids{};  ///< its own, with those of its open savepoints
 };
 

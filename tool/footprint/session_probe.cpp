@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include "access.hpp"
+#include "footprint/keys.hpp"
 
 namespace unknot::tool {
 namespace {
@@ -19,30 +20,12 @@ using KeysByAddress = std::map<std::pair<std::string, std::string>, std::vector<
 void read_keys_of(SteppedSession& session, const Relation& table,
                   const std::vector<UniqueIndex>& indexes,
                   const std::vector<std::string>& addresses, KeysByAddress& keys) {
-  std::string columns = "ctid, unknot_row::text";
-  for (const UniqueIndex& index : indexes) {
-    columns += ", " + index.label_sql;
-  }
-  const std::string sql =
-      fmt::format(R"(SELECT {} FROM ONLY {} AS unknot_row WHERE ctid = ANY ('{{"{}"}}'))", columns,
-                  table.sql, fmt::join(addresses, R"(",")"));
+  const std::string sql = fmt::format(
+      R"(SELECT ctid, unknot_row::text, {} FROM ONLY {} AS unknot_row WHERE ctid = ANY ('{{"{}"}}'))",
+      labels_sql(indexes), table.sql, fmt::join(addresses, R"(",")"));
   for (const Row row : probe_query(session, sql)) {
-    std::vector<Lock>& found = keys[{table.name, row.get<std::string>(0)}];
-    const Lock unread{.kind = Lock::Kind::unique_key,
-                      .table = table.name,
-                      .index = table.exclusion_constraint,
-                      .row = row.get<std::string>(1),
-                      .is_checked_late = true};
-    for (std::size_t index = 0; index < indexes.size(); ++index) {
-      if (const auto label = row.get<std::optional<std::string>>(index + 2)) {
-        found.emplace_back(unread).id = *label;
-        found.back().index = indexes[index].name;
-        found.back().is_checked_late = indexes[index].is_deferrable;
-      }
-    }
-    if (!table.exclusion_constraint.empty()) {
-      found.push_back(unread);
-    }
+    const auto [address, text, labels] = row.as<std::string, std::string, KeyLabels>();
+    keys[{table.name, address}] = keys_of_row(table, indexes, text, labels);
   }
 }
 
@@ -72,6 +55,22 @@ std::map<std::string, std::int64_t> read_table_activity(SteppedSession& session,
   return activity;
 }
 
+std::map<std::string, std::int64_t> read_last_values(SteppedSession& session,
+                                                     const Relations& relations,
+                                                     const Tables& sequences) {
+  std::map<std::string, std::int64_t> values;
+  for (const std::string& name : sequences) {
+    const Result found = probe_query(
+        session, fmt::format("SELECT coalesce(pg_catalog.pg_sequence_last_value({0}), 0) WHERE "
+                             "pg_catalog.has_sequence_privilege({0}, 'SELECT, USAGE')",
+                             relations.by_name(name)->oid));
+    if (!found.empty()) {
+      values[name] = found.value<std::int64_t>();
+    }
+  }
+  return values;
+}
+
 void read_inserted_keys(SteppedSession& session, const Relations& relations, const Tables& used,
                         Footprint& step) {
   std::map<std::string, std::vector<std::string>> addresses;
@@ -87,7 +86,7 @@ void read_inserted_keys(SteppedSession& session, const Relations& relations, con
     std::erase_if(indexes, [&](const UniqueIndex& index) {
       return std::ranges::any_of(index.sequences, [&](std::uint32_t oid) {
         const Relation* sequence = relations.by_oid(oid);
-        return sequence != nullptr && sequence->kind == 'S' && used.contains(sequence->name);
+        return sequence != nullptr && used.contains(sequence->name);
       });
     });
     read_keys_of(session, table, indexes, of_table, keys);

@@ -16,6 +16,11 @@ std::map<std::string, std::int64_t> read_table_activity(SteppedSession& session,
                                                         const Relations& relations,
                                                         const Tables& tables);
 
+/// Where each of these sequences stands. One that the session may not read is left out.
+std::map<std::string, std::int64_t> read_last_values(SteppedSession& session,
+                                                     const Relations& relations,
+                                                     const Tables& sequences);
+
 /// Fills in the values of the step's unique keys, one lock for each index. Keys drawn from one of
 /// `used` sequences are left out, since no two transactions ever draw the same. A key that cannot
 /// be read or compared keeps an empty id.

@@ -4,8 +4,8 @@
 
 #include <libpq-fe.h>
 
+#include "footprint/offered_rows.hpp"
 #include "footprint/session_probe.hpp"
-#include "sql/tokens.hpp"
 
 namespace unknot::tool {
 namespace {
@@ -13,7 +13,14 @@ namespace {
 /// These take no lock and read nothing.
 bool is_neutral_tag(std::string_view tag) {
   return tag == "BEGIN" || tag == "START TRANSACTION" || tag == "SET" || tag == "RESET" ||
-         tag == "SHOW" || tag == "COMMIT" || tag == "ROLLBACK" || tag.empty();
+         tag == "SHOW" || tag == "COMMIT" || tag == "ROLLBACK" || tag == "SAVEPOINT" ||
+         tag == "RELEASE" || tag.empty();
+}
+
+void note_row_count(const std::vector<SteppedSession::Reply>& replies, Footprint& step) {
+  if (replies.size() == 1 && *PQcmdTuples(replies.front().get()) != '\0') {
+    step.row_count = std::stoull(PQcmdTuples(replies.front().get()));
+  }
 }
 
 bool allows_row_locks(detail::Modes table_modes) {
@@ -35,14 +42,33 @@ Tracker::Tracker(Stepper& stepper, const Relations& relations, std::size_t sessi
   }
 }
 
-void Tracker::note_start(std::size_t session, const std::string& sql) {
+void Tracker::note_start(std::size_t session, bool may_upsert) {
   Tracked& tracked = sessions_.at(session);
   tracked.steps.emplace_back();
   tracked.acted = true;
   tracked.ended = false;
   tracked.only_ends_transaction = false;
-  tracked.may_upsert =
-      relations_.hides_upserts() || std::ranges::count(sql_words(sql), "conflict") > 0;
+  tracked.has_worked = false;
+  tracked.may_upsert = may_upsert;
+}
+
+void Tracker::note_hidden_locks(std::size_t session) {
+  Footprint& step = sessions_.at(session).steps.back();
+  step.opaque = true;
+  step.hides_locks = true;
+}
+
+void Tracker::note_before_commit(std::size_t session,
+                                 const std::vector<SteppedSession::Reply>& replies) {
+  Tracked& tracked = sessions_.at(session);
+  const ProcessLocks process = server_locks().processes.at(session);
+  for (const std::uint32_t xid : process.xids) {
+    rows_.add_xid(xid, session);
+  }
+  tracked.has_worked = true;
+  note_row_count(replies, tracked.steps.back());
+  add_new_locks(tracked, process);
+  widen_unseen_rows(tracked);
 }
 
 void Tracker::note_end(std::size_t session, const std::vector<SteppedSession::Reply>& replies) {
@@ -62,9 +88,15 @@ void Tracker::note_end(std::size_t session, const std::vector<SteppedSession::Re
   }
   step.commits = step.commits || (idle && works);
   step.releases = step.commits || rolls_back || failed;
+  step.ends_transaction = idle;
+  step.opaque = step.opaque || (failed && idle);
   // The locks of work that ended its own transaction were gone before they could be seen.
-  step.opaque = step.opaque || (works && (step.commits || rolls_back)) || (failed && idle);
-  tracked.only_ends_transaction = step.releases && !works;
+  if (works && (step.commits || rolls_back)) {
+    note_hidden_locks(session);
+  }
+  tracked.only_ends_transaction = step.releases && !works && !tracked.has_worked;
+  note_row_count(replies, step);
+  step.offered = offered_rows(stepper_.session(session).take_reports(), relations_);
 }
 
 void Tracker::observe(std::size_t starter) {
@@ -154,18 +186,34 @@ void Tracker::add_new_locks(Tracked& tracked, const ProcessLocks& process) {
   tracked.held = std::move(held);
 }
 
-void Tracker::add_keys(std::size_t session) {
+Tables Tracker::sequences_drawn_from(std::size_t session) {
   Tracked& tracked = sessions_[session];
   Tables used;
   for (const Footprint& step : tracked.steps) {
     for (const Lock& lock : step.locks) {
-      used.insert(lock.table);
+      if (lock.kind == Lock::Kind::table && relations_.by_name(lock.table)->kind == 'S') {
+        used.insert(lock.table);
+      }
     }
   }
-  for (Lock& lock : tracked.steps.back().locks) {
+  if (options_.may_send_drawn_keys || used.empty()) {
+    return used;
+  }
+  for (const auto& [name, value] : read_last_values(stepper_.session(session), relations_, used)) {
+    const auto [known, is_new] = tracked.sequence_values.try_emplace(name, value);
+    if (!is_new && std::exchange(known->second, value) == value) {
+      used.erase(name);
+    }
+  }
+  return used;
+}
+
+void Tracker::add_keys(std::size_t session) {
+  Footprint& step = sessions_[session].steps.back();
+  for (Lock& lock : step.locks) {
     lock.address = rows_.latest(lock.table, lock.address);
   }
-  read_inserted_keys(stepper_.session(session), relations_, used, tracked.steps.back());
+  read_inserted_keys(stepper_.session(session), relations_, sequences_drawn_from(session), step);
 }
 
 void Tracker::add_reads(std::size_t session) {

@@ -18,6 +18,8 @@ struct TrackerOptions {
   bool reads_wal = true;
   /// Also reads the values of inserted keys, which takes a look at the WAL after every step.
   bool reads_keys = false;
+  /// A key that one step draws from a sequence may come back as a constant in a later one.
+  bool may_send_drawn_keys = false;
   /// Only for these is it worth asking whether a step used a table that its session already held.
   /// For the others it is assumed.
   Tables shared_tables{};
@@ -28,9 +30,11 @@ class Tracker {
   Tracker(Stepper& stepper, const Relations& relations, std::size_t sessions,
           TrackerOptions options);
 
-  void note_start(std::size_t session, const std::string& sql);
+  void note_start(std::size_t session, bool may_upsert);
   /// The step under way may take locks and free them again, unseen.
-  void note_hidden_locks(std::size_t session) { sessions_.at(session).steps.back().opaque = true; }
+  void note_hidden_locks(std::size_t session);
+  /// The step under way has done its work, and has only to commit.
+  void note_before_commit(std::size_t session, const std::vector<SteppedSession::Reply>& replies);
   void note_end(std::size_t session, const std::vector<SteppedSession::Reply>& replies);
   /// Call it whenever every session is idle or blocked.
   void observe(std::size_t starter);
@@ -50,12 +54,15 @@ class Tracker {
     bool acted = false;  // since the last observation
     bool ended = false;
     bool may_upsert = false;
+    bool has_worked = false;
     bool only_ends_transaction = false;
     std::map<LockIdentity, detail::Modes> held;
     std::map<std::string, std::int64_t> activity;
+    std::map<std::string, std::int64_t> sequence_values;
   };
 
   void add_new_locks(Tracked& tracked, const ProcessLocks& process);
+  Tables sequences_drawn_from(std::size_t session);
   void add_keys(std::size_t session);
   void add_reads(std::size_t session);
   void add_commit_checks(Tracked& tracked);

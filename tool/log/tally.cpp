@@ -54,9 +54,9 @@ std::string kind_of_lock(const LockUse& lock) {
   std::erase_if(words, is_digit);
   switch (lock.target.kind) {
     case Kind::table:
-      return "table " + lock.mode;
+      return "table " + std::string{name_of(lock.mode)};
     case Kind::advisory:
-      return "advisory " + lock.mode;
+      return "advisory " + std::string{name_of(lock.mode)};
     case Kind::other:
       return words;
     default:

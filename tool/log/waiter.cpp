@@ -20,7 +20,6 @@ std::string row_address(const Match& found, std::size_t first) {
 }
 
 LockUse lock_named(std::string_view mode_text, std::string_view tag, const TableNamer& namer) {
-  using detail::mode_name;
   const TableLock mode = detail::server_mode(mode_text).value_or(TableLock::exclusive);
   if (match(Phrase::transaction, tag)) {
     return {.target = {.kind = Kind::row}};
@@ -30,20 +29,18 @@ LockUse lock_named(std::string_view mode_text, std::string_view tag, const Table
   }
   if (const auto row = match(Phrase::tuple, tag)) {
     return {.target = {Kind::row, namer(row->number(3), row->number(2)), row_address(*row, 0)},
-            .mode = std::string{mode_name(detail::as_row_lock(mode))}};
+            .mode = detail::as_row_lock(mode)};
   }
   if (const auto table = match(Phrase::relation, tag)) {
-    return {.target = {Kind::table, namer(table->number(1), table->number(0))},
-            .mode = std::string{mode_name(mode)}};
+    return {.target = {Kind::table, namer(table->number(1), table->number(0))}, .mode = mode};
   }
   if (const auto key = match(Phrase::advisory, tag)) {
     return {.target = {.kind = Kind::advisory,
                        .key = detail::advisory_label(key->number(1), key->number(2),
                                                      key->number(3) == 2)},
-            .mode = std::string{mode_name(detail::as_advisory_lock(mode))}};
+            .mode = detail::as_advisory_lock(mode)};
   }
-  return {.target = {.kind = Kind::other, .key = std::string{tag}},
-          .mode = std::string{mode_name(mode)}};
+  return {.target = {.kind = Kind::other, .key = std::string{tag}}, .mode = mode};
 }
 
 /// The values are a pid, a mode and a lock.
@@ -79,7 +76,7 @@ LockCause cause_in(std::string_view context, std::string_view statement) {
   }
   const bool is_called =
       statement.find(function.substr(function.rfind('.') + 1)) != std::string::npos;
-  return is_called ? LockCause{LockCause::Kind::indirect, function}
+  return is_called ? LockCause{LockCause::Kind::indirect, function, LockCause::Route::function}
                    : LockCause{LockCause::Kind::trigger, "function " + function};
 }
 

@@ -2,11 +2,19 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
+#include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
+#include "model/advice.hpp"
+#include "model/lock_mode.hpp"
+
 namespace unknot::tool {
+
+enum class RelationKind { table, partitioned_table, view, materialized_view, sequence };
 
 struct LockTarget {
   enum class Kind { row, unique_key, table, advisory, other };
@@ -19,10 +27,13 @@ struct LockTarget {
   std::string key{};
   /// For a unique key.
   std::string index{};
-  /// The table as a statement would name it, if that is known.
-  std::string table_sql{};
+  RelationKind relation = RelationKind::table;
   /// For a key under an exclusion or a deferrable constraint: rivals write first, and then wait.
   bool is_checked_late = false;
+  /// For a row: SQL constants for its table's key, if they are known.
+  std::vector<std::string> values{};
+  /// Where it sorts among the like locks of this deadlock, if that is known.
+  std::int64_t rank = 0;
 
   bool operator==(const LockTarget&) const = default;
 };
@@ -30,20 +41,24 @@ struct LockTarget {
 /// What made a statement take a lock that its own text does not ask for.
 struct LockCause {
   enum class Kind { statement, foreign_key, cascade, trigger, unique_index, indirect };
+  enum class Route { function, view, partition, column_default, unknown };
 
-  Kind kind = Kind::statement;  ///< `indirect`: through a function, a view or a partition
+  Kind kind = Kind::statement;
   /// The constraints, triggers or index, separated by commas. Empty if unknown.
   std::string name{};
+  Route route = Route::unknown;  ///< for `indirect`
+  std::string action{};          ///< for a cascade, such as "ON DELETE SET NULL", if it is known
 };
 
 struct LockUse {
   LockTarget target{};
-  /// As SQL spells it: "FOR KEY SHARE" for rows, "ROW EXCLUSIVE" for tables, "SHARED" or
-  /// "EXCLUSIVE" for advisory locks, and "INSERT" for unique keys.
-  std::string mode{};
+  LockMode mode{};
   LockCause cause{};
   /// The step of the timeline that took it or asks for it, if that is known.
   std::optional<std::size_t> step{};
+  bool is_for_session = false;  ///< an advisory lock that outlasts its transaction
+  /// If that step inserts rows: the rank of each one's key, in the index that leads to this lock.
+  std::vector<std::int64_t> inserted_ranks{};
 };
 
 struct TimelineStep {
@@ -54,6 +69,7 @@ struct TimelineStep {
   std::string sql{};
   std::string origin{};  ///< "pay.sql:3", or empty
   Effect effect = Effect::done;
+  bool commits_itself = false;
 };
 
 struct DeadlockSession {
@@ -70,6 +86,23 @@ struct DeadlockParty {
   LockUse waits_for{};
   /// It does hold that, but the server cannot show since when.
   bool holds_unseen = false;
+
+  // The rest is about its whole transaction, and is known only where unknot ran it.
+  std::optional<std::size_t> first_step{};
+  bool keeps_snapshot = false;  ///< above READ COMMITTED
+  /// All its rows in the table where it waits, in key order. Empty if there are many.
+  std::vector<LockUse> rows{};
+  std::set<std::string> tables_written{};  ///< without their schemas
+};
+
+struct TableFacts {
+  std::string sql{};  ///< its name as a statement would give it
+  std::vector<std::string> columns{};
+  /// The columns or expressions of a unique index over all its rows, as SQL. Empty if it has none.
+  std::vector<std::string> key{};
+  std::map<std::string, std::vector<std::string>> unique_indexes{};  ///< likewise, by name
+  std::set<std::string> unique_columns{};  ///< those that a foreign key could refer to
+  std::set<std::string> parents{};         ///< the tables that it refers to
 };
 
 struct DeadlockCase {
@@ -83,6 +116,9 @@ struct DeadlockCase {
   bool was_caught = false;
   /// Seen from outside, in a log or live: the timeline has only the statements that wait.
   bool only_waits = false;
+  /// For the tables of the cycle, where unknot ran it.
+  std::map<std::string, TableFacts> tables{};
+  std::vector<Advice> tried_advice{};
 };
 
 }  // namespace unknot::tool

@@ -13,6 +13,7 @@ namespace unknot::tool {
 namespace {
 
 constexpr std::chrono::milliseconds longest_check{20'000};
+constexpr std::chrono::milliseconds longest_fix_trial{3'000};
 
 /// What comes after its wait plays no part in the cycle.
 std::size_t last_step_of(const CycleParty& party) {
@@ -144,7 +145,9 @@ CheckOutcome try_cycle(Rewind& rewind, const Cycle& cycle, Trial trial,
   CheckOutcome outcome = check(input, {.server = options.server,
                                        .template_name = start.name(),
                                        .time_limit = longest_check,
-                                       .seeks_shortest = false});
+                                       .seeks_shortest = false,
+                                       .expects_rows = false,
+                                       .fix_time_limit = longest_fix_trial});
   if (outcome.result.verdict == CheckResult::Verdict::incomplete) {
     throw Unreplayable{"the search of their orders was incomplete: " + outcome.result.gaps.front()};
   }

@@ -14,15 +14,15 @@ LockUse use_of(const Specimen& specimen, LockPlace place, std::size_t turn) {
   const Lock& lock = specimen.at(place);
   const bool has_key = specimen.is_surveyed || lock.kind != Lock::Kind::row;
   LockUse use{.target = {lock.kind, lock.table, has_key ? lock.id : "", lock.index},
-              .mode = std::string{lock.mode_name()},
+              .mode = lock.typed_mode(),
               .step = turn};
   const Statements& statements = specimen.sample->script.statements;
   if (const auto cause = specimen.causes.find(place); cause != specimen.causes.end()) {
     use.cause = cause->second;
   } else if (!lock.table.empty() && (place.step == statements.size() ||
                                      !statements[place.step]->shape->words.mentions(lock.table))) {
-    use.cause.kind =
-        use.mode == "FOR KEY SHARE" ? LockCause::Kind::foreign_key : LockCause::Kind::indirect;
+    use.cause.kind = use.mode == LockMode{RowLock::key_share} ? LockCause::Kind::foreign_key
+                                                              : LockCause::Kind::indirect;
   }
   return use;
 }

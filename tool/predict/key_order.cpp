@@ -63,7 +63,7 @@ Columns order_by_columns(std::string_view sql, const RowValues& row) {
 }
 
 /// What the transactions that lock several keys of one family show about its order.
-class Evidence {
+class OrderEvidence {
  public:
   void add(const KeyRun& run, const Specimen& specimen) {
     runs_.emplace_back(run, &specimen);
@@ -115,7 +115,7 @@ class Evidence {
 
 KeyOrders::KeyOrders(const std::vector<const Specimen*>& surveyed) {
   std::deque<std::vector<KeyedLock>> locks;
-  std::map<std::string, Evidence> evidence;
+  std::map<std::string, OrderEvidence> evidence;
   for (const Specimen* specimen : surveyed) {
     Specimen sharing = *specimen;
     sharing.variation.shares_keys = true;

@@ -6,6 +6,7 @@
 
 #include "footprint/wal.hpp"
 #include "server/conninfo.hpp"
+#include "server/seal.hpp"
 
 namespace unknot::tool {
 namespace {
@@ -49,7 +50,8 @@ void Rewind::go_to(const StartingState& state, pg::Deadline deadline) {
     branch_.reset();
   }
   if (starts_over) {
-    base_.emplace(server_, line.snapshot);
+    Connection base{base_.emplace(server_, line.snapshot).conninfo()};
+    seal_database(base);
     timeline_ = state.timeline;
     history_ = 0;
     uuids_ = {};
@@ -91,8 +93,7 @@ std::vector<std::string> Rewind::sql_of(const Script& script) {
   for (const auto& statement : script.statements) {
     const SqlShape& shape = *statement->shape;
     if (shape.is_unsafe || shape.words.starts({"copy"})) {
-      throw Unreplayable{shape.is_unsafe ? "a statement in it reaches beyond its database"
-                                         : "it uses COPY"};
+      throw Unreplayable{shape.is_unsafe ? "it reaches outside its database" : "it uses COPY"};
     }
     const bool is_left_out = statement->is_faulty() || shape.words.starts({"discard"});
     all.push_back(is_left_out ? "" : uuids_.applied_to(inliner_.sql_of(*statement)));

@@ -22,9 +22,6 @@ std::size_t surveys_wanted(const Sample& sample) {
     return std::ranges::any_of(sample.script.statements,
                                [&](const auto& one) { return test(*one->shape); });
   };
-  if (any_statement([](const SqlShape& shape) { return shape.is_unsafe; })) {
-    return 0;
-  }
   if (sample.role == Sample::Role::scaffolding) {
     return any_statement(
                [](const SqlShape& shape) { return shape.kind == SqlShape::Kind::definition; })
@@ -34,6 +31,9 @@ std::size_t surveys_wanted(const Sample& sample) {
   if (RowRanks{sample.steps}.has_choice() ||
       any_statement([](const SqlShape& shape) { return shape.words.has("conflict"); })) {
     return surveys_where_keys_matter;
+  }
+  if (any_statement([](const SqlShape& shape) { return shape.is_unsafe; })) {
+    return sample.script.statements.size() > 1 ? 1 : 0;  // so that it is reported as not replayed
   }
   // Drivers' look-ups in the catalog, and what cannot run in a transaction, are not worth one.
   return any_statement([](const SqlShape& shape) {
@@ -136,7 +136,8 @@ std::vector<std::string> Specimens::gaps_from(
   gaps.reserve(counts.size());
   for (const auto& [obstacle, count] : counts) {
     gaps.push_back(fmt::format(
-        "Key values and locks taken at COMMIT are unknown for {} of transaction, because {}.",
+        "Not replayed: {} of transaction, because {}. So key values and locks taken at COMMIT "
+        "are unknown there.",
         counted(count, "kind"), obstacle));
   }
   return gaps;

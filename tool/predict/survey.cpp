@@ -5,10 +5,12 @@
 #include <fmt/format.h>
 #include <libpq-fe.h>
 
-#include "check/saved_rows.hpp"
+#include "check/saved_sequences.hpp"
 #include "footprint/cause.hpp"
 #include "footprint/tracker.hpp"
 #include "record/sampler.hpp"
+#include "server/seal.hpp"
+#include "sql/tokens.hpp"
 
 namespace unknot::tool {
 namespace {
@@ -19,14 +21,16 @@ bool counts_no_rows(std::string_view tag) {
   return tag.ends_with(" 0");
 }
 
-void run_tracked(Stepper& stepper, Tracker& tracker, Specimen& specimen) {
+void run_tracked(Stepper& stepper, const Relations& relations, Tracker& tracker,
+                 Specimen& specimen) {
   const Script& script = specimen.sample->script;
   UuidChanges own_uuids;
   for (std::size_t step = 0; step <= specimen.sql.size(); ++step) {
     const bool is_end = step == specimen.sql.size();
     const std::string end = script.commits ? "SET CONSTRAINTS ALL IMMEDIATE" : "";
     const std::string sql = is_end ? end : own_uuids.applied_to(specimen.sql[step]);
-    tracker.note_start(0, sql);
+    tracker.note_start(
+        0, relations.hides_upserts() || std::ranges::count(sql_words(sql), "conflict") > 0);
     const auto replies = stepper.session(0).run(sql);
     tracker.note_end(0, replies);
     tracker.observe(0);
@@ -139,16 +143,18 @@ Specimen survey(Rewind& rewind, const Sample& sample, const StartingState& state
                     .sql = std::move(sql)};
   const Relations& relations = rewind.relations();
   Stepper& stepper = rewind.stepper();
-  const std::string reset_sequences = sequence_reset_sql(stepper.control(), relations);
-  Tracker tracker{stepper, relations, 1, {.reads_keys = true}};
+  const SavedSequences sequences{stepper.control(), relations};
+  Tracker tracker{stepper, relations, 1, {.reads_keys = true, .may_send_drawn_keys = true}};
   try {
     stepper.session(0).run(rewind.opening_of(sample.script));
-    run_tracked(stepper, tracker, specimen);
+    run_tracked(stepper, relations, tracker, specimen);
   } catch (const Error& error) {
-    specimen.failure = "on the scratch copy it failed: " + error.message();
+    specimen.failure = is_stopped_by_seal(error.fields())
+                           ? error.message()
+                           : "on the scratch copy it failed: " + error.message();
   }
   rewind.stepper();
-  stepper.control().exec_script(reset_sequences + "SELECT");
+  sequences.restore_all(stepper.control());
 
   const std::size_t completed = specimen.steps.size();
   specimen.steps = tracker.finish().front();

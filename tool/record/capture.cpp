@@ -44,7 +44,7 @@ ProcessOptions application(const CaptureOptions& options, const Login& login,
                            const SocketAddress& proxy) {
   ProcessOptions process{
       .command = options.command,
-      .environment = {{"DATABASE_URL", login.url(proxy, true)},
+      .environment = {{"DATABASE_URL", login.url(proxy, true) + options.url_query},
                       {"PGHOST", proxy.host()},
                       {"PGPORT", std::to_string(proxy.port())},
                       {"PGUSER", login.user},

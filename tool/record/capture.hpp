@@ -16,6 +16,8 @@ struct CaptureOptions {
   std::vector<std::string> command;
   /// For the command's standard output, or -1 to share this program's.
   int command_output;
+  /// To end the command's DATABASE_URL with.
+  std::string url_query{};
 };
 
 /// `conninfo` without encryption, which the proxy could not read. Throws UsageError if it demands

@@ -4,6 +4,7 @@
 
 #include "record/dump.hpp"
 #include "server/conninfo.hpp"
+#include "server/seal.hpp"
 
 namespace unknot::tool {
 namespace {
@@ -14,6 +15,21 @@ constexpr std::int64_t max_snapshot_bytes = 2'000'000'000;
 constexpr std::string_view size_and_use_sql = R"(
   SELECT pg_catalog.pg_database_size($1::oid), EXISTS (
     SELECT FROM pg_catalog.pg_stat_activity WHERE datid = $1::oid AND backend_type = 'client backend'))";
+
+/// A materialized view of foreign data stays unfilled, so whatever reads it is not replayed.
+void load_dump(const std::string& conninfo, const std::vector<SqlBlock>& dump) {
+  Connection copy{conninfo};
+  seal_database(copy);
+  for (const SqlBlock& block : dump) {
+    try {
+      copy.exec_script(block.sql);
+    } catch (const Error& error) {
+      if (!is_stopped_by_seal(error.fields())) {
+        throw;
+      }
+    }
+  }
+}
 
 }  // namespace
 
@@ -77,11 +93,8 @@ void Databases::take_snapshot(Connection& side, Entry& entry) {
     // PostgreSQL copies no database that has sessions.
     entry.snapshot.emplace(server_, is_in_use ? "template0" : entry.name);
     if (is_in_use) {
-      Connection copy{entry.snapshot->conninfo()};
-      for (const SqlBlock& block :
-           dump_database(with_settings(server_, {{"dbname", entry.name}}))) {
-        copy.exec_script(block.sql);
-      }
+      load_dump(entry.snapshot->conninfo(),
+                dump_database(with_settings(server_, {{"dbname", entry.name}})));
     }
   } catch (const std::exception& error) {
     entry.obstacle = "the database " + entry.name + " could not be copied (" + error.what() + ")";

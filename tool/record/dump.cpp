@@ -31,7 +31,8 @@ std::vector<SqlBlock> dump_database(const std::string& conninfo) {
     throw Error{{.message = report}};
   }
   std::erase_if(blocks, [](const SqlBlock& block) {
-    return block.sql.find("pg_walinspect") != std::string::npos;
+    return block.sql.find("pg_walinspect") != std::string::npos ||
+           block.sql.find("unknot_probe") != std::string::npos;
   });
   // Statistics choose the plan, and the plan the order of locks.
   if (!Connection{conninfo}

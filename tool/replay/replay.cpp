@@ -58,6 +58,7 @@ Permutation permutation_of(const Spec& spec, const std::vector<std::size_t>& tur
 }  // namespace
 
 void replay(const Spec& spec, const ReplayOptions& options) {
+  require_no_pooler(options.conninfo);
   std::vector<std::size_t> turns;
   if (spec.permutations.empty()) {
     turns = first_turns(spec);

@@ -2,7 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "report/advice.hpp"
+#include "diagnosis/diagnosis.hpp"
+#include "report/advice_wording.hpp"
 #include "report/cycle_drawing.hpp"
 #include "report/terminal.hpp"
 #include "report/wording.hpp"
@@ -84,9 +85,18 @@ std::string parties_as_html(const DeadlockCase& found) {
 std::string advice_as_html(const DeadlockCase& found) {
   std::string items;
   for (const Advice& advice : advise(found)) {
-    items += "<li>" + html_text(advice.text) + html_element("pre", advice.sql) + "</li>\n";
+    items += "<li>" + html_text(advice.text);
+    for (const auto& [words, sql] : instructions_for(found, advice)) {
+      items += html_element("p", words) + html_element("pre", sql);
+    }
+    items += html_element("p", trial_in_words(advice)) + "</li>\n";
   }
-  return items.empty() ? "" : "<h3>How to fix it</h3>\n<ul>" + items + "</ul>\n";
+  if (items.empty()) {
+    return "";
+  }
+  const std::string cause =
+      found.only_waits ? "" : "<h3>Why</h3>\n" + html_element("p", diagnose(found).cause);
+  return cause + "<h3>How to fix it</h3>\n<ul>" + items + "</ul>\n";
 }
 
 }  // namespace

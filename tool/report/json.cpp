@@ -5,7 +5,8 @@
 
 #include <nlohmann/json.hpp>
 
-#include "report/advice.hpp"
+#include "diagnosis/diagnosis.hpp"
+#include "report/advice_wording.hpp"
 
 namespace unknot::tool {
 namespace {
@@ -19,6 +20,33 @@ Json step_lock_as_json(const DeadlockCase& found, const LockUse& use) {
   Json lock = lock_as_json(use);
   lock["step"] = text_or_null(use.step ? found.timeline.at(*use.step).name : "");
   return lock;
+}
+
+Json advice_as_json(const DeadlockCase& found, const Advice& advice) {
+  std::string text = advice.text;
+  std::string sql;
+  for (const Instruction& instruction : instructions_for(found, advice)) {
+    text += instruction.sql.empty() ? ' ' + instruction.words : "";
+    sql += (sql.empty() || instruction.sql.empty() ? "" : "\n") + instruction.sql;
+  }
+  if (advice.trial != Advice::Trial::not_tried) {
+    text += ' ' + trial_in_words(advice);
+  }
+  Json edits = Json::array();
+  for (const Edit& edit : advice.edits) {
+    const TimelineStep& step = found.timeline.at(edit.step);
+    const bool moves = edit.kind == Edit::Kind::move_before;
+    edits.push_back({{"action", json_name(edit.kind, "insert_before", "replace", "move_before")},
+                     {"step", step.name},
+                     {"origin", text_or_null(step.origin)},
+                     {"sql", text_or_null(edit.sql)},
+                     {"before", text_or_null(moves ? found.timeline.at(edit.before).name : "")},
+                     {"adds_transaction", edit.adds_transaction}});
+  }
+  return {{"text", text},
+          {"sql", text_or_null(sql)},
+          {"checked", advice.trial >= Advice::Trial::fixes_its_own},
+          {"edits", edits}};
 }
 
 }  // namespace
@@ -37,7 +65,7 @@ Json lock_as_json(const LockUse& use) {
   return {{"kind", json_name(use.target.kind, "row", "unique_key", "table", "advisory", "other")},
           {"table", text_or_null(use.target.table)},
           {"key", text_or_null(use.target.key)},
-          {"mode", text_or_null(use.mode)},
+          {"mode", text_or_null(std::string{name_of(use.mode)})},
           {"cause", json_name(use.cause.kind, "statement", "foreign_key", "cascade", "trigger",
                               "unique_index", "indirect")},
           {"cause_name", text_or_null(use.cause.name)}};
@@ -48,11 +76,11 @@ Json text_or_null(const std::string& text) {
 }
 
 Json deadlock_as_json(const DeadlockCase& found) {
-  const auto name_of = [&](std::size_t session) { return found.sessions.at(session).name; };
+  const auto session_name = [&](std::size_t session) { return found.sessions.at(session).name; };
   Json document{{"sessions", Json::array()},
                 {"timeline", Json::array()},
                 {"cycle", Json::array()},
-                {"victim", text_or_null(found.victim ? name_of(*found.victim) : "")},
+                {"victim", text_or_null(found.victim ? session_name(*found.victim) : "")},
                 {"server_detail", text_or_null(found.server_detail)},
                 {"advice", Json::array()}};
   for (const DeadlockSession& session : found.sessions) {
@@ -60,7 +88,7 @@ Json deadlock_as_json(const DeadlockCase& found) {
   }
   for (const TimelineStep& step : found.timeline) {
     document["timeline"].push_back(
-        {{"session", name_of(step.session)},
+        {{"session", session_name(step.session)},
          {"step", step.name},
          {"sql", step.sql},
          {"origin", text_or_null(step.origin)},
@@ -68,12 +96,16 @@ Json deadlock_as_json(const DeadlockCase& found) {
   }
   for (const DeadlockParty& party : found.cycle) {
     document["cycle"].push_back(
-        {{"session", name_of(party.session)},
+        {{"session", session_name(party.session)},
          {"holds", party.holds ? step_lock_as_json(found, *party.holds) : Json{}},
          {"waits_for", step_lock_as_json(found, party.waits_for)}});
   }
+  // A log's report has the cause in a field of its own.
+  if (!found.only_waits && !found.cycle.empty()) {
+    document["advice"].push_back(advice_as_json(found, {.text = diagnose(found).cause}));
+  }
   for (const Advice& advice : advise(found)) {
-    document["advice"].push_back({{"text", advice.text}, {"sql", text_or_null(advice.sql)}});
+    document["advice"].push_back(advice_as_json(found, advice));
   }
   return document;
 }

@@ -6,9 +6,9 @@
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
+#include "diagnosis/diagnosis.hpp"
 #include "report/cycle_drawing.hpp"
 #include "report/json.hpp"
-#include "report/likely_cause.hpp"
 #include "report/log_wording.hpp"
 #include "report/terminal.hpp"
 #include "report/text.hpp"
@@ -25,7 +25,11 @@ void add_deadlock_group(TextReport& report, const DeadlockGroup& group) {
   for (const auto& [label, text] : group_facts(group)) {
     report.paragraph(fmt::format("  {:<14}", label), text);
   }
-  report.paragraph(fmt::format("  {:<14}", "fix"), likely_cause(group.example).remedy);
+  std::string_view label = "fix";
+  for (const Advice& advice : advise(group.example)) {
+    report.paragraph(fmt::format("  {:<14}", std::exchange(label, "")), advice.text);
+    report.sql(std::string(18, ' '), advice.example);
+  }
 }
 
 void add_wait_groups(TextReport& report, const std::vector<WaitGroup>& waits) {
@@ -78,7 +82,7 @@ nlohmann::ordered_json group_as_json(const DeadlockGroup& group) {
           {"shape", shapes.at(static_cast<std::size_t>(group.shape))},
           {"first", log_time_as_json(group.span.first)},
           {"last", log_time_as_json(group.span.last)},
-          {"likely_cause", likely_cause(group.example).cause},
+          {"likely_cause", diagnose(group.example).cause},
           {"origin", group.origin},
           {"example", deadlock_as_json(group.example)}};
 }

@@ -5,7 +5,7 @@
 
 #include <fmt/core.h>
 
-#include "report/likely_cause.hpp"
+#include "diagnosis/diagnosis.hpp"
 #include "report/wording.hpp"
 
 namespace unknot::tool {
@@ -74,7 +74,7 @@ std::vector<std::pair<std::string, std::string>> group_facts(const DeadlockGroup
     facts.emplace_back("caught", fmt::format("{} with no error logged, as when PL/pgSQL catches it",
                                              group.caught));
   }
-  facts.emplace_back("likely cause", likely_cause(group.example).cause);
+  facts.emplace_back("likely cause", diagnose(group.example).cause);
   return facts;
 }
 

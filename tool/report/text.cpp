@@ -2,14 +2,17 @@
 
 #include <algorithm>
 #include <array>
+#include <cctype>
 #include <sstream>
 #include <utility>
 
 #include <fmt/core.h>
 
-#include "report/advice.hpp"
+#include "diagnosis/diagnosis.hpp"
+#include "report/advice_wording.hpp"
 #include "report/terminal.hpp"
 #include "report/wording.hpp"
+#include "sql/tokens.hpp"
 
 namespace unknot::tool {
 namespace {
@@ -22,11 +25,31 @@ std::string padded(const std::string& text, std::size_t width) {
   return text + std::string(width - std::min(width, width_of(text)), ' ');
 }
 
+/// What is in quotes stays in one word, if it is no longer than `width`.
+std::vector<std::string> words_in(std::string_view text, std::size_t width) {
+  constexpr std::string_view spaces = " \t\n";
+  std::vector<std::string> words;
+  for (std::size_t at = text.find_first_not_of(spaces); at < text.size();
+       at = text.find_first_not_of(spaces, at)) {
+    const std::size_t start = at;
+    for (; at < text.size() && spaces.find(text[at]) == std::string_view::npos; ++at) {
+      const bool follows_letter =
+          at > start && std::isalnum(static_cast<unsigned char>(text[at - 1])) != 0;
+      const bool opens = text[at] == '"' || (text[at] == '\'' && !follows_letter);
+      const std::size_t close = opens ? text.find(text[at], at + 1) : std::string_view::npos;
+      if (close != std::string_view::npos && close - at <= width && close < text.find('\n', at)) {
+        at = close;
+      }
+    }
+    words.emplace_back(text.substr(start, at - start));
+  }
+  return words;
+}
+
 /// A word longer than a line gets a line to itself.
-std::vector<std::string> wrapped(std::string_view text, std::size_t width) {
+std::vector<std::string> filled(const std::vector<std::string>& words, std::size_t width) {
   std::vector<std::string> lines;
-  std::istringstream words{printable(text)};
-  for (std::string word; words >> word;) {
+  for (const std::string& word : words) {
     if (lines.empty() || width_of(lines.back()) + 1 + width_of(word) > width) {
       lines.push_back(word);
     } else {
@@ -34,6 +57,26 @@ std::vector<std::string> wrapped(std::string_view text, std::size_t width) {
     }
   }
   return lines;
+}
+
+std::vector<std::string> wrapped(std::string_view text, std::size_t width) {
+  return filled(words_in(printable(text), page_width), width);
+}
+
+/// Broken only between tokens, and without comments, which a lost line break would lengthen.
+std::vector<std::string> runnable_lines(const std::string& sql, std::size_t width) {
+  std::vector<std::string> pieces;
+  const char* previous_end = nullptr;
+  for (const SqlToken& token : scan_sql(sql).tokens) {
+    if (token.kind == SqlToken::Kind::comment) {
+      continue;
+    }
+    if (token.text.data() != std::exchange(previous_end, token.text.end())) {
+      pieces.emplace_back();
+    }
+    pieces.back() += token.text;
+  }
+  return filled(pieces, width);
 }
 
 /// Its own line breaks stay, since one may end a comment.
@@ -105,6 +148,12 @@ void TextReport::cycle(const DeadlockCase& found) {
   }
 }
 
+void TextReport::sql(std::string_view indent, const std::string& text) {
+  for (const std::string& part : runnable_lines(text, page_width - indent.size())) {
+    line(indent, printable(part), Tone::good);
+  }
+}
+
 void TextReport::verbatim(std::string_view text, Tone tone) {
   line("", printable(text), tone);
 }
@@ -150,13 +199,19 @@ void TextReport::timeline(const DeadlockCase& found) {
 }
 
 void TextReport::advice(const DeadlockCase& found) {
-  const std::vector<Advice> paragraphs = advise(found);
-  if (!paragraphs.empty()) {
-    heading("How to fix it");
+  if (found.cycle.empty()) {
+    return;
   }
-  for (const auto& [prose, sql] : paragraphs) {
-    paragraph("  - ", prose);
-    paragraph("      ", sql, Tone::good);
+  heading("Why");
+  paragraph("  ", diagnose(found).cause);
+  heading("How to fix it");
+  for (const Advice& advice : advise(found)) {
+    paragraph("  - ", advice.text);
+    for (const Instruction& instruction : instructions_for(found, advice)) {
+      paragraph("    ", instruction.words);
+      sql("      ", instruction.sql);
+    }
+    paragraph("    ", trial_in_words(advice));
   }
 }
 

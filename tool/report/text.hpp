@@ -25,6 +25,8 @@ class TextReport {
   void deadlock(const DeadlockCase& found);
   /// Each party's waiting statement, down a column, with an arrow from the last back to the first.
   void cycle(const DeadlockCase& found);
+  /// To be copied and run, so nothing is left out, and no line ends inside quotes.
+  void sql(std::string_view indent, const std::string& text);
   /// Not wrapped.
   void verbatim(std::string_view text, Tone tone = Tone::plain);
 

@@ -101,15 +101,15 @@ std::string seen_lock_in_words(const SeenLock& lock) {
   const std::string of_table = lock.table.empty() ? "" : " of " + lock.table;
   switch (lock.kind) {
     case SeenLock::Kind::row:
-      return lock_in_words({{Kind::row, lock.table, lock.key}, lock.mode});
+      return lock_in_words({Kind::row, lock.table, lock.key}, lock.mode);
     case SeenLock::Kind::table:
-      return lock_in_words({{Kind::table, lock.table}, lock.mode});
+      return lock_in_words({Kind::table, lock.table}, lock.mode);
     case SeenLock::Kind::advisory:
-      return lock_in_words({{Kind::advisory, "", lock.key}, lock.mode});
+      return lock_in_words({Kind::advisory, "", lock.key}, lock.mode);
     case SeenLock::Kind::transaction:
       return fmt::format("a unique key or a row{}, until {} ends", of_table, lock.key);
     default:
-      return lock_in_words({{Kind::other, "", lock.key + of_table}, lock.mode});
+      return lock_in_words({Kind::other, "", lock.key + of_table}, lock.mode);
   }
 }
 

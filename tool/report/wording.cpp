@@ -1,6 +1,7 @@
 #include "report/wording.hpp"
 
 #include <algorithm>
+#include <array>
 #include <filesystem>
 
 #include <fmt/core.h>
@@ -10,6 +11,19 @@ namespace {
 
 const std::string& name_of_party(const DeadlockCase& found, std::size_t party) {
   return found.sessions.at(found.cycle.at(party % found.cycle.size()).session).name;
+}
+
+std::string_view noun_for(RelationKind relation) {
+  constexpr std::array<std::string_view, 5> nouns{"table", "table", "view", "materialized view",
+                                                  "sequence"};
+  return nouns.at(static_cast<std::size_t>(relation));
+}
+
+std::string_view route_in_words(LockCause::Route route) {
+  constexpr std::array<std::string_view, 5> routes{"a function", "a view", "partitioning",
+                                                   "a column's default",
+                                                   "a function, a rule or a policy"};
+  return routes.at(static_cast<std::size_t>(route));
 }
 
 PartyFact fact_about(const LockUse& use, std::string label, std::string note) {
@@ -57,7 +71,7 @@ std::string target_in_words(const LockTarget& target) {
     case LockTarget::Kind::unique_key:
       return (target.key.empty() ? "a key" : "unique key " + target.key) + table;
     case LockTarget::Kind::table:
-      return "table " + target.table;
+      return fmt::format("{} {}", noun_for(target.relation), target.table);
     case LockTarget::Kind::advisory:
       return "advisory lock " + target.key;
     default:
@@ -65,29 +79,37 @@ std::string target_in_words(const LockTarget& target) {
   }
 }
 
-std::string lock_in_words(const LockUse& use) {
-  std::string target = target_in_words(use.target);
-  if (use.mode.empty() || use.target.kind == LockTarget::Kind::unique_key) {
-    return target;
+std::string lock_in_words(const LockTarget& target, std::string_view mode) {
+  std::string words = target_in_words(target);
+  if (mode.empty() || target.kind == LockTarget::Kind::unique_key) {
+    return words;
   }
-  return use.target.kind == LockTarget::Kind::row ? fmt::format("{}, {}", target, use.mode)
-                                                  : fmt::format("{}, in {} mode", target, use.mode);
+  return target.kind == LockTarget::Kind::row ? fmt::format("{}, {}", words, mode)
+                                              : fmt::format("{}, in {} mode", words, mode);
+}
+
+std::string lock_in_words(const LockUse& use) {
+  return lock_in_words(use.target, name_of(use.mode));
 }
 
 std::string cause_in_words(const LockUse& use) {
   const std::string name = use.cause.name.empty() ? "" : ' ' + use.cause.name;
   switch (use.cause.kind) {
     case LockCause::Kind::foreign_key:
-      return fmt::format("hidden in foreign key{}, whose check takes this lock", name);
+      return use.mode > LockMode{TableLock::row_exclusive}
+                 ? fmt::format("not named in the statement: reached through foreign key{}", name)
+                 : fmt::format("hidden in foreign key{}, whose check takes this lock", name);
     case LockCause::Kind::cascade:
-      return fmt::format("hidden in the cascade of foreign key{}", name);
+      return fmt::format("hidden in the {} of foreign key{}",
+                         use.cause.action.empty() ? "cascade" : use.cause.action, name);
     case LockCause::Kind::trigger:
       return fmt::format("hidden in trigger{}", name);
     case LockCause::Kind::unique_index:
       return fmt::format("hidden in {}{}: a second insert of a key waits for the first",
                          use.target.key.empty() ? "the index" : "unique index", name);
     case LockCause::Kind::indirect:
-      return "not named in the statement: reached through a function, a view or a partition";
+      return fmt::format("not named in the statement: reached through {}",
+                         route_in_words(use.cause.route));
     default:
       return "";
   }

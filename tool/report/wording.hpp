@@ -19,6 +19,7 @@ std::string duration_in_words(std::chrono::duration<double> duration);
 /// "row id = 1 of accounts".
 std::string target_in_words(const LockTarget& target);
 /// The target and the mode.
+std::string lock_in_words(const LockTarget& target, std::string_view mode);
 std::string lock_in_words(const LockUse& use);
 /// What took a lock that the statement does not ask for. Empty for one that it does.
 std::string cause_in_words(const LockUse& use);

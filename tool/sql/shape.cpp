@@ -142,11 +142,12 @@ SqlShape::SqlShape(std::string_view sql)
       kind(shape_kind(words)),
       text(normalised_sql(sql)),
       is_unsafe(
-          words.reaches_beyond_database() || words.has_part(" dblink") ||
-          words.has("pg_terminate_backend") || words.has("pg_cancel_backend") ||
+          words.reaches_beyond_database() || words.has("pg_terminate_backend") ||
+          words.has("pg_cancel_backend") ||
           words.starts({"commit prepared", "rollback prepared", "reassign", "drop owned"}) ||
           (words.starts({"grant", "revoke"}) && (!words.has("on") || words.has("database"))) ||
-          (words.starts({"copy"}) && !words.has("stdin") && !words.has("stdout"))) {
+          (words.starts({"copy"}) && !words.has("stdin") && !words.has("stdout")) ||
+          (words.starts({"do"}) && copies_to_host(sql))) {
   if (kind == Kind::savepoint || kind == Kind::release || kind == Kind::rollback_to) {
     savepoint = sql_words(sql).back();
     text.erase(std::min(text.rfind(' '), text.size()));  // drivers number them

@@ -2,21 +2,60 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <utility>
+
+#include <fmt/core.h>
 
 #include <unknot/error.hpp>
 
+#include "sql/literal.hpp"
 #include "sql/script.hpp"
 #include "sql/statement_kind.hpp"
+#include "sql/tokens.hpp"
 #include "system/text_file.hpp"
 
 namespace unknot::tool {
 namespace {
 
+constexpr std::string_view if_there_sql =
+    "BEGIN EXECUTE {}; EXCEPTION WHEN undefined_table OR undefined_column OR undefined_object OR "
+    "undefined_function OR invalid_schema_name THEN NULL; END";
+
 bool concerns_roles(const StatementWords& statement) {
   return statement.starts({"grant", "revoke", "alter default privileges", "security label",
-                           "set session authorization", "reassign owned", "drop owned"}) ||
+                           "set session authorization", "set role", "reassign owned", "drop owned",
+                           "create user mapping", "alter user mapping", "drop user mapping",
+                           "comment on policy"}) ||
          (statement.starts({"alter"}) && statement.has("owner to")) ||
-         (statement.starts({"create policy"}) && statement.has("to"));
+         (statement.starts({"create policy", "alter policy"}) && statement.has("to"));
+}
+
+/// CREATE SCHEMA shop AUTHORIZATION clerk
+void drop_schema_owner(std::string& sql) {
+  const std::vector<SqlToken> tokens = scan_sql(sql).tokens;
+  if (tokens.size() > 4 && tokens[tokens.size() - 2].word() == "authorization") {
+    sql.resize(static_cast<std::size_t>(tokens[tokens.size() - 2].text.data() - sql.data()));
+  }
+}
+
+/// `pg_dump --clean` begins by dropping all that it will create, and first empties some views. An
+/// empty database has none of it.
+void tolerate_absent_objects(std::vector<SqlBlock>& blocks) {
+  std::vector<SqlBlock*> pending;
+  for (SqlBlock& block : blocks) {
+    const StatementWords statement{block.sql};
+    if (statement.starts({"create or replace view"})) {
+      pending.push_back(&block);
+    } else if (statement.starts({"create"})) {
+      return;
+    } else if (statement.starts({"drop", "alter"}) && statement.has("drop") &&
+               !statement.has("concurrently")) {
+      pending.push_back(&block);
+      for (SqlBlock* cleaning : std::exchange(pending, {})) {
+        cleaning->sql = "DO " + sql_literal(fmt::format(if_there_sql, sql_literal(cleaning->sql)));
+      }
+    }
+  }
 }
 
 bool ends(const StatementWords& statement) {
@@ -52,9 +91,13 @@ std::vector<SqlBlock> load_schema(const std::string& path) {
     if (!statement.reaches_beyond_database() && !concerns_roles(statement) &&
         !statement.starts({"set transaction_timeout", "set default_tablespace"})) {
       changes_settings = changes_settings || statement.starts({"set"});
+      if (statement.starts({"create schema"})) {
+        drop_schema_owner(block.sql);
+      }
       blocks.push_back(std::move(block));
     }
   }
+  tolerate_absent_objects(blocks);
   if (changes_settings) {
     blocks.push_back({.sql = "RESET ALL"});  // a dump empties the search path
   }

@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "server/seal.hpp"
 #include "sql/tokens.hpp"
 
 namespace unknot::tool {
@@ -37,6 +38,10 @@ bool StatementWords::ends() const {
   return starts({"commit", "end", "abort", "rollback"}) && !has("to") && !has("prepared");
 }
 
+bool StatementWords::controls_transaction() const {
+  return begins() || ends() || starts({"prepare transaction", "commit", "rollback prepared"});
+}
+
 bool StatementWords::reaches_beyond_database() const {
   return defines({"role", "user", "group", "database", "tablespace", "subscription", "system"}) &&
          !defines({"user mapping"});
@@ -50,6 +55,24 @@ bool StatementWords::defines(std::initializer_list<std::string_view> kinds) cons
   return std::ranges::any_of(kinds, [&](std::string_view kind) {
     const std::string what{kind};
     return starts({"create " + what, "alter " + what, "drop " + what, "comment on " + what});
+  });
+}
+
+std::vector<StatementWords> statements_in(std::string_view sql) {
+  std::vector<StatementWords> statements;
+  for (const std::string_view statement : split_statements(scan_sql(sql).tokens)) {
+    statements.emplace_back(statement);
+  }
+  return statements;
+}
+
+bool copies_to_host(std::string_view sql) {
+  return std::ranges::any_of(split_statements(scan_sql(sql).tokens), [](std::string_view text) {
+    const StatementWords statement{text};
+    if (statement.starts({"copy"})) {
+      return statement.has("to") ? !statement.has("stdout") : statement.has("from program");
+    }
+    return statement.starts({"do"}) && has_copy_to_host(std::string{text});
   });
 }
 

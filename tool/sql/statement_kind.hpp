@@ -4,6 +4,7 @@
 #include <initializer_list>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace unknot::tool {
 
@@ -21,6 +22,8 @@ class StatementWords {
   [[nodiscard]] bool begins() const;
   /// COMMIT or ROLLBACK, with or without AND CHAIN.
   [[nodiscard]] bool ends() const;
+  /// It begins or ends a transaction.
+  [[nodiscard]] bool controls_transaction() const;
   [[nodiscard]] bool reaches_beyond_database() const;
   [[nodiscard]] bool never_waits() const;
 
@@ -29,5 +32,11 @@ class StatementWords {
 
   std::string words_;  // with a space on each side of each
 };
+
+/// One for each statement in `sql`.
+std::vector<StatementWords> statements_in(std::string_view sql);
+
+/// Whether a COPY in it, or in a DO block in it, runs a program or writes a file on the server.
+bool copies_to_host(std::string_view sql);
 
 }  // namespace unknot::tool

@@ -112,6 +112,25 @@ std::vector<std::string> sql_words(std::string_view sql) {
   return words;
 }
 
+std::optional<std::string> first_placeholder(std::string_view sql) {
+  const std::vector<SqlToken> tokens = scan_sql(sql).tokens;
+  for (std::size_t at = 1; at < tokens.size(); ++at) {
+    const SqlToken& before = tokens[at - 1];
+    const SqlToken& token = tokens[at];
+    const bool follows_value = before.text == ")" || before.text == "]" ||
+                               (before.kind != SqlToken::Kind::symbol && !before.is_reserved);
+    if (token.kind == SqlToken::Kind::parameter || (token.text == "?" && !follows_value)) {
+      return std::string{token.text};
+    }
+    const bool is_glued = at + 1 < tokens.size() && token.text.end() == tokens[at + 1].text.begin();
+    if ((token.text == ":" || token.text == "%") && is_glued && !follows_value &&
+        before.text != "[") {
+      return std::string{token.text.begin(), tokens[at + 1].text.end()};
+    }
+  }
+  return std::nullopt;
+}
+
 std::vector<std::string_view> split_statements(const std::vector<SqlToken>& tokens) {
   std::vector<std::string_view> statements;
   bool is_open = false;

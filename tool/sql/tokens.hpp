@@ -31,6 +31,9 @@ SqlScan scan_sql(std::string_view sql);
 /// The keywords and names, without comments and literals. Empty if `sql` cannot be scanned.
 std::vector<std::string> sql_words(std::string_view sql);
 
+/// The first thing that stands where a driver would put a value: $1, :name, ? or %s.
+std::optional<std::string> first_placeholder(std::string_view sql);
+
 /// Each statement, from its first token to the last before its semicolon.
 std::vector<std::string_view> split_statements(const std::vector<SqlToken>& tokens);
 

@@ -53,12 +53,16 @@ bool extend_to_cycle(const Stepper::WaitGraph& graph, std::vector<std::size_t>& 
 
 SteppedSession::SteppedSession(const std::string& conninfo)
     : connection_(pg::connect(conninfo, {})) {
-  const auto on_notice = [](void* self, const char* message) {
-    if (std::string_view{message}.find(" detected deadlock while ") != std::string_view::npos) {
-      static_cast<SteppedSession*>(self)->has_deadlock_notice_ = true;
+  const auto on_notice = [](void* session, const pg_result* notice) {
+    auto& self = *static_cast<SteppedSession*>(session);
+    Error::Fields fields = pg::error_fields(notice, {});
+    if (fields.sqlstate == report_sqlstate) {
+      self.reports_.push_back(std::move(fields));
+    } else if (fields.message.find(" detected deadlock while ") != std::string::npos) {
+      self.has_deadlock_notice_ = true;
     }
   };
-  PQsetNoticeProcessor(raw(), on_notice, this);
+  PQsetNoticeReceiver(raw(), on_notice, this);
 }
 
 void SteppedSession::listen_for_deadlocks() {
@@ -121,6 +125,18 @@ void SteppedSession::wait_for_input(pg::Deadline deadline) const {
 
 int SteppedSession::pid() const {
   return PQbackendPID(raw());
+}
+
+void require_no_pooler(const std::string& conninfo) {
+  SteppedSession session{conninfo};
+  const auto replies = session.run("SELECT pg_catalog.pg_backend_pid()");
+  // A pooler makes up the process id that it announces.
+  if (std::to_string(session.pid()) != PQgetvalue(replies.front().get(), 0, 0)) {
+    throw UsageError{
+        {.message = "-d leads to a connection pooler such as PgBouncer, through which unknot "
+                    "cannot see which session is waiting",
+         .hint = "Give PostgreSQL's own host and port, or leave out -d for a private server."}};
+  }
 }
 
 std::optional<Error::Fields> first_error(const std::vector<SteppedSession::Reply>& replies) {

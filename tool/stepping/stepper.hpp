@@ -49,15 +49,23 @@ class SteppedSession {
   /// Whether it has, since this was last asked.
   bool take_deadlock_notice() { return std::exchange(has_deadlock_notice_, false); }
 
+  /// The notices with `report_sqlstate` that have come since this was last asked.
+  std::vector<Error::Fields> take_reports() { return std::exchange(reports_, {}); }
+  static constexpr std::string_view report_sqlstate = "UK001";
+
   [[nodiscard]] int pid() const;
   [[nodiscard]] pg_conn* raw() const { return connection_.get(); }
 
  private:
   pg::OwnedConnection connection_;
   std::vector<Reply> replies_;
+  std::vector<Error::Fields> reports_;
   bool busy_ = false;
   bool has_deadlock_notice_ = false;
 };
+
+/// Throws UsageError behind a pooler, where the server's answers are about other sessions.
+void require_no_pooler(const std::string& conninfo);
 
 /// The first error among the replies.
 std::optional<Error::Fields> first_error(const std::vector<SteppedSession::Reply>& replies);

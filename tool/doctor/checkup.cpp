@@ -1,4 +1,4 @@
-#include "doctor/diagnosis.hpp"
+#include "doctor/checkup.hpp"
 
 #include <fmt/core.h>
 
@@ -9,7 +9,7 @@
 namespace unknot::tool {
 namespace {
 
-using Status = Diagnosis::Status;
+using Status = Checkup::Status;
 
 constexpr int oldest_version = 14;
 constexpr int oldest_version_with_footprints = 15;
@@ -37,16 +37,16 @@ class Examination {
  public:
   explicit Examination(const std::string& conninfo) : session_(conninfo, {}) {}
 
-  std::vector<Diagnosis> run() {
+  std::vector<Checkup> run() {
     ServerSettings settings;
     for (const Row row : ask("SELECT name, setting FROM pg_catalog.pg_settings")) {
       settings[row.get<std::string>(0)] = row.get<std::string>(1);
     }
-    std::vector<Diagnosis> all{version(settings), pooler(), schema(), rights(), statistics()};
+    std::vector<Checkup> all{version(settings), pooler(), schema(), rights(), statistics()};
     // This scope overrides every other.
     const auto role =
         value<std::string>("format('%I IN DATABASE %I', current_user, current_database())");
-    std::ranges::move(diagnose_settings(settings, role), std::back_inserter(all));
+    std::ranges::move(examine_settings(settings, role), std::back_inserter(all));
     return all;
   }
 
@@ -61,7 +61,7 @@ class Examination {
     return ask("SELECT " + expression).value<Value>();
   }
 
-  static Diagnosis version(const ServerSettings& settings) {
+  static Checkup version(const ServerSettings& settings) {
     const int major = std::stoi(settings.at("server_version_num")) / 10'000;
     const std::string finding = "PostgreSQL " + settings.at("server_version") + '.';
     if (major < oldest_version) {
@@ -75,7 +75,7 @@ class Examination {
     return {"version", Status::ok, finding};
   }
 
-  [[nodiscard]] Diagnosis pooler() const {
+  [[nodiscard]] Checkup pooler() const {
     if (session_.backend()) {
       return {"pooler", Status::ok, "The connection is direct."};
     }
@@ -84,7 +84,7 @@ class Examination {
             "workers that poll. Session locks and `unknot lock` need a direct connection."};
   }
 
-  Diagnosis schema() {
+  Checkup schema() {
     if (!value<bool>("EXISTS (SELECT FROM pg_catalog.pg_tables "
                      "WHERE schemaname = 'unknot' AND tablename = 'migrations')")) {
       return {"schema", Status::note, "unknot's tables are not in this database.",
@@ -105,12 +105,12 @@ class Examination {
             found < newest ? "Run `unknot migrate`." : "Upgrade unknot."};
   }
 
-  Diagnosis rights() {
+  Checkup rights() {
     if (!value<bool>("to_regnamespace('unknot') IS NOT NULL")) {
       return value<bool>("has_database_privilege(current_database(), 'CREATE')")
-                 ? Diagnosis{"rights", Status::ok, "This role may run `unknot migrate`."}
-                 : Diagnosis{"rights", Status::note, "This role may not create unknot's tables.",
-                             "Run `unknot migrate` as the database's owner."};
+                 ? Checkup{"rights", Status::ok, "This role may run `unknot migrate`."}
+                 : Checkup{"rights", Status::note, "This role may not create unknot's tables.",
+                           "Run `unknot migrate` as the database's owner."};
     }
     const std::vector<std::string> grants = ask(missing_grants_sql).column<std::string>();
     if (grants.empty()) {
@@ -120,7 +120,7 @@ class Examination {
             "Grant those for the parts that you use.", grants};
   }
 
-  Diagnosis statistics() {
+  Checkup statistics() {
     if (value<bool>("pg_has_role('pg_read_all_stats', 'USAGE')")) {
       return {"statistics", Status::ok, "`unknot watch` sees every session's query."};
     }
@@ -133,7 +133,7 @@ class Examination {
 
 }  // namespace
 
-std::vector<Diagnosis> diagnose(const std::string& conninfo) {
+std::vector<Checkup> examine(const std::string& conninfo) {
   pg::validate_conninfo(conninfo, {});
   return Examination{conninfo}.run();
 }

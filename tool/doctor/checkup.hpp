@@ -6,7 +6,7 @@
 
 namespace unknot::tool {
 
-struct Diagnosis {
+struct Checkup {
   /// A note is about something that may well be intended.
   enum class Status { ok, note, change };
 
@@ -19,6 +19,6 @@ struct Diagnosis {
 };
 
 /// Changes nothing.
-std::vector<Diagnosis> diagnose(const std::string& conninfo);
+std::vector<Checkup> examine(const std::string& conninfo);
 
 }  // namespace unknot::tool
