@@ -30,7 +30,7 @@ bool shows_too_little(const Evidence& evidence) {
 
 /// These suit most deadlocks, though seldom best.
 void add_reserves(const Evidence& evidence, std::vector<Remedy>& remedies) {
-  const auto add = [&](std::string text, Attempts attempts) {
+  const auto add = [&](std::string text, const Attempts& attempts) {
     if (std::ranges::count(remedies, attempts, &Remedy::attempts) == 0) {
       remedies.push_back({.text = std::move(text), .attempts = attempts, .is_reserve = true});
     }
