@@ -10,36 +10,62 @@ find_package(Curses REQUIRED)
 find_library(PROMETHEUS_CORE_LIBRARY prometheus-cpp-core REQUIRED)
 find_library(PROMETHEUS_PULL_LIBRARY prometheus-cpp-pull REQUIRED)
 
-# What every test needs: processes, files and the private server.
-file(GLOB base_sources CONFIGURE_DEPENDS system/*.cpp server/*.cpp)
-add_library(unknot_base STATIC ${base_sources})
-target_include_directories(unknot_base PUBLIC ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/lib)
-target_link_libraries(unknot_base PUBLIC unknot fmt::fmt PostgreSQL::PostgreSQL)
-unknot_warnings(unknot_base)
+# Makes the library unknot_FOLDER. It sees the headers of the folders after USES, and of those that
+# they use, and no others: each folder has an include directory that holds only a link to it.
+function(unknot_folder folder)
+  cmake_parse_arguments(PARSE_ARGV 1 its "" "" "USES;LINKS")
+  set(view ${CMAKE_CURRENT_BINARY_DIR}/views/${folder})
+  file(MAKE_DIRECTORY ${view})
+  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/${folder} ${view}/${folder} SYMBOLIC)
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  list(FILTER sources EXCLUDE REGEX "/main.cpp$")
+  list(TRANSFORM its_USES PREPEND unknot_)
+  add_library(unknot_${folder} STATIC ${sources})
+  target_include_directories(unknot_${folder} PUBLIC ${view} ${PROJECT_SOURCE_DIR}/lib)
+  target_link_libraries(unknot_${folder} PUBLIC unknot fmt::fmt ${its_USES} PRIVATE ${its_LINKS})
+  unknot_warnings(unknot_${folder})
+endfunction()
 
-# Everything else but main(), so that the tests and benchmarks can use it too.
-file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS *.cpp)
-list(REMOVE_ITEM core_sources ${base_sources})
-list(FILTER core_sources EXCLUDE REGEX "/main.cpp$")
-add_library(unknot_tool STATIC ${core_sources})
-target_link_libraries(unknot_tool
-  PUBLIC unknot_base nlohmann_json::nlohmann_json
-  PRIVATE CLI11::CLI11 ${PG_QUERY_LIBRARY} ZLIB::ZLIB ${CURSES_LIBRARIES}
-          ${PROMETHEUS_PULL_LIBRARY} ${PROMETHEUS_CORE_LIBRARY})
+set(json nlohmann_json::nlohmann_json)
+unknot_folder(system)
+unknot_folder(model)
+unknot_folder(words USES model)
+unknot_folder(sql USES system LINKS ${PG_QUERY_LIBRARY} ${json})
+unknot_folder(server USES system)
+target_link_libraries(unknot_server PUBLIC PostgreSQL::PostgreSQL)
+unknot_folder(observe USES model sql)
+unknot_folder(recording USES model sql LINKS ZLIB::ZLIB ${json})
+unknot_folder(capture USES recording observe server)
+unknot_folder(analysis USES recording words)
+unknot_folder(diagnosis USES sql words)
+unknot_folder(lab USES observe server)
+unknot_folder(check USES lab diagnosis)
+unknot_folder(confirm USES analysis check)
+unknot_folder(replay USES lab)
+unknot_folder(log USES model sql server LINKS ZLIB::ZLIB ${json})
+unknot_folder(report USES diagnosis)
+target_link_libraries(unknot_report PUBLIC ${json})
+unknot_folder(watch USES report
+  LINKS ${CURSES_LIBRARIES} ${PROMETHEUS_PULL_LIBRARY} ${PROMETHEUS_CORE_LIBRARY})
+unknot_folder(demo)
+unknot_folder(doctor USES server)
+unknot_folder(lock USES system)
+unknot_folder(queue USES system)
+unknot_folder(cli USES capture confirm replay log watch demo doctor lock queue LINKS CLI11::CLI11)
+
 set_property(SOURCE cli/program.cpp PROPERTY COMPILE_DEFINITIONS UNKNOT_VERSION="${PROJECT_VERSION}")
 # The macros of curses would reach the rest of a bundle.
 set_property(SOURCE watch/screen.cpp PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)
-unknot_warnings(unknot_tool)
 
 add_executable(unknot_program cli/main.cpp)
 set_target_properties(unknot_program PROPERTIES
   OUTPUT_NAME unknot
   RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
-target_link_libraries(unknot_program PRIVATE unknot_tool)
+target_link_libraries(unknot_program PRIVATE unknot_cli)
 unknot_warnings(unknot_program)
 
 add_executable(unknot_manual manual/main.cpp)
-target_link_libraries(unknot_manual PRIVATE unknot_tool)
+target_link_libraries(unknot_manual PRIVATE unknot_cli)
 unknot_warnings(unknot_manual)
 add_custom_command(OUTPUT unknot.1 unknot.1.gz unknot.bash
   COMMAND unknot_manual unknot.1 unknot.bash

@@ -6,7 +6,7 @@
 #include <fmt/format.h>
 
 #include "check/contention.hpp"
-#include "report/wording.hpp"
+#include "words/wording.hpp"
 
 namespace unknot::tool {
 namespace {
@@ -23,7 +23,7 @@ std::optional<std::string> unseen_rows(const Workspace& workspace,
     for (const Footprint& step : steps) {
       std::ranges::copy_if(step.written, std::inserter(unlogged, unlogged.end()),
                            [&](const std::string& table) {
-                             return workspace.relations().by_name(table)->is_unlogged;
+                             return workspace.catalog().by_name(table)->is_unlogged;
                            });
     }
   }
@@ -89,7 +89,7 @@ class HiddenOverlaps {
     const bool contends =
         (rival.footprint().hides_locks && conflicts(work_of(rival).strongest_table_lock)) ||
         std::ranges::any_of(rival.footprint().locks, [&](const Lock& lock) {
-          return lock.kind == Lock::Kind::table && conflicts(static_cast<TableLock>(lock.mode));
+          return lock.kind == Lock::Kind::table && conflicts(std::get<TableLock>(lock.mode));
         });
     // CONCURRENTLY waits for a statement's snapshot, which is as good as a first lock.
     return contends && (can_be_partway(rival) || work_of(step).words.contains("concurrently"));

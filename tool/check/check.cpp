@@ -8,7 +8,7 @@
 #include "check/fixes.hpp"
 #include "check/reproduction.hpp"
 #include "check/searcher.hpp"
-#include "report/wording.hpp"
+#include "words/wording.hpp"
 
 namespace unknot::tool {
 namespace {
@@ -34,7 +34,7 @@ void look_closely(Workspace& workspace, Finding& finding, const CheckOptions& op
     workspace.abandon_all();
   }
   workspace.prepare();
-  finding.cast.keys.unify(workspace.stepper().control(), workspace.relations(),
+  finding.cast.keys.unify(workspace.stepper().control(), workspace.catalog(),
                           finding.run.footprints);
 }
 

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "model/check_result.hpp"
-#include "spec/spec.hpp"
+#include "sql/spec.hpp"
 
 namespace unknot::tool {
 

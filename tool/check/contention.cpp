@@ -17,13 +17,13 @@ void keep_holding_key(std::map<std::string, const Lock*>& by_table, const Lock& 
 
 /// The keys of one row are taken in the same order by everyone, so they count as one thing.
 std::size_t count_things(const std::vector<Lock>& locks) {
-  std::set<std::tuple<LockIdentity, int, std::int64_t>> things;
+  std::set<std::tuple<LockIdentity, LockMode, std::size_t, std::int64_t>> things;
   for (const Lock& lock : locks) {
     if (lock.kind == Lock::Kind::unique_key) {
       const Lock of_row{.kind = lock.kind, .table = lock.table};
-      things.emplace(of_row.identity(), static_cast<int>(lock.ordinal), lock.position);
+      things.emplace(of_row.identity(), LockMode{}, lock.ordinal, lock.position);
     } else {
-      things.emplace(lock.identity(), lock.mode, 0);
+      things.emplace(lock.identity(), lock.mode, 0, 0);
     }
   }
   return things.size();

@@ -7,7 +7,7 @@
 #include <fmt/core.h>
 #include <libpq-fe.h>
 
-#include "footprint/offered_rows.hpp"
+#include "lab/offered_rows.hpp"
 #include "sql/statement_kind.hpp"
 
 namespace unknot::tool {
@@ -73,7 +73,7 @@ Execution::Execution(Workspace& workspace, const Sessions& sessions,
       sessions_(sessions),
       options_(options),
       stepper_(prepared_stepper(workspace)),
-      tracker_(stepper_, workspace.relations(), sessions.size(),
+      tracker_(stepper_, workspace.catalog(), sessions.size(),
                {.reads_wal = !workspace.wal_obstacle(),
                 .reads_keys = options.reads_keys,
                 .shared_tables = options.shared_tables}),
@@ -156,7 +156,7 @@ void Execution::act(std::size_t session) {
   const HiddenWork& work = workspace_.functions().hidden_in(sql);
   SteppedSession& stepped = stepper_.session(session);
   const bool idle = PQtransactionStatus(stepped.raw()) == PQTRANS_IDLE;
-  tracker_.note_start(session, work.upserts || workspace_.relations().hides_upserts());
+  tracker_.note_start(session, work.upserts || workspace_.catalog().hides_upserts());
   if (work.may_free_locks()) {
     tracker_.note_hidden_locks(session);
   }
@@ -177,7 +177,7 @@ void Execution::act(std::size_t session) {
 void Execution::peek(std::size_t session) {
   SteppedSession& stepped = stepper_.session(session);
   const auto has_deferred = [](const auto& entry) { return entry.second.has_deferred_trigger; };
-  if (std::ranges::any_of(workspace_.relations().all(), has_deferred)) {
+  if (std::ranges::any_of(workspace_.catalog().all(), has_deferred)) {
     run_ignoring_errors(stepped, "SAVEPOINT unknot_peek; SET CONSTRAINTS ALL IMMEDIATE");
     tracker_.note_held_now(session);
     run_ignoring_errors(stepped, "ROLLBACK TO unknot_peek");
@@ -318,7 +318,7 @@ Run run_schedule(Workspace& workspace, const Sessions& sessions, const Schedule&
 
 Run run_alone(Workspace& workspace, const SpecSession& session, pg::Deadline deadline) {
   Tables every_table;
-  for (const auto& [oid, relation] : workspace.relations().all()) {
+  for (const auto& [oid, relation] : workspace.catalog().all()) {
     every_table.insert(relation.name);
   }
   Run run = run_schedule(

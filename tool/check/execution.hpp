@@ -7,7 +7,7 @@
 
 #include "check/run.hpp"
 #include "check/workspace.hpp"
-#include "footprint/tracker.hpp"
+#include "lab/tracker.hpp"
 
 namespace unknot::tool {
 

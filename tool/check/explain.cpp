@@ -94,12 +94,12 @@ class Explainer {
          action < alone.size() && (action == first || !alone[action - 1].ends_transaction);
          ++action) {
       for (const std::string& table : alone[action].written) {
-        party.tables_written.insert(workspace_.relations().by_name(table)->bare_name);
+        party.tables_written.insert(workspace_.catalog().by_name(table)->bare_name);
       }
       for (const Lock& lock : alone[action].locks) {
         if (lock.kind == Lock::Kind::row && lock.table == party.waits_for.target.table &&
             !lock.is_on_new_row()) {
-          int& mode = rows.try_emplace(lock.id, Taken{lock, action}).first->second.lock.mode;
+          LockMode& mode = rows.try_emplace(lock.id, Taken{lock, action}).first->second.lock.mode;
           mode = std::max(mode, lock.mode);
         }
       }
@@ -109,7 +109,7 @@ class Explainer {
     }
     for (const auto& [address, taken] : rows) {
       party.rows.push_back({.target = uses_.target_of(taken.lock),
-                            .mode = taken.lock.typed_mode(),
+                            .mode = taken.lock.mode,
                             .step = turn_of({session, taken.action})});
     }
     std::ranges::sort(party.rows, {}, [](const LockUse& row) { return row.target.rank; });
@@ -151,8 +151,8 @@ class Explainer {
     if (culprit != held.end()) {
       case_.cycle[holder_place].holds = to_use(holder, *culprit);
     } else if (wanted.kind == Lock::Kind::other) {
-      case_.cycle[holder_place].holds = to_use(
-          holder, {{.kind = wanted.kind, .id = "an open transaction", .mode = -1}, last_[holder]});
+      case_.cycle[holder_place].holds =
+          to_use(holder, {{.kind = wanted.kind, .id = "an open transaction"}, last_[holder]});
     } else {
       case_.cycle[holder_place].holds_unseen = processes_.at(waiter).awaits_transaction;
     }
@@ -246,7 +246,7 @@ class Explainer {
       return process.awaited ? *process.awaited : *process.queued_row;
     }
     if (process.awaits_older_transaction) {
-      return {.kind = Lock::Kind::other, .id = "the end of an older transaction", .mode = -1};
+      return {.kind = Lock::Kind::other, .id = "the end of an older transaction"};
     }
     const std::vector<Taken> held = held_by(session);
     if (const auto key = stalled_key(session, held, holder, rivals)) {
@@ -297,7 +297,7 @@ class Explainer {
                    : Lock{.kind = Lock::Kind::unique_key, .table = taken.lock.table};
       }
     }
-    return {.kind = Lock::Kind::row, .mode = -1};
+    return {.kind = Lock::Kind::row};
   }
 
   [[nodiscard]] std::optional<std::size_t> turn_of(Action action) const {

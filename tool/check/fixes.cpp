@@ -174,7 +174,7 @@ class FixTrials {
     }
     Connection& control = workspace_.stepper().control();
     for (auto& [name, digest] : digests) {
-      const Relation& table = *workspace_.relations().by_name(name);
+      const Relation& table = *workspace_.catalog().by_name(name);
       if (control.exec("SELECT to_regclass($1) IS NOT NULL", table.sql).value<bool>()) {
         digest = control.exec(fmt::format(digest_sql, table.sql), table.oid).value<std::string>();
       }

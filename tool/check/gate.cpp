@@ -7,14 +7,6 @@
 namespace unknot::tool {
 namespace {
 
-Lock weakest_rival_of(const Lock& lock) {
-  Lock rival = lock;
-  for (rival.mode = 0; !rival.conflicts_with(lock);) {
-    ++rival.mode;
-  }
-  return rival;
-}
-
 std::vector<std::string> key_gate_sql(Connection& control, const Relation& table, const Lock& key) {
   // With no triggers, so that neither a foreign key nor the user's code has a say.
   const std::string unchecked = "SET LOCAL session_replication_role = replica; ";
@@ -30,23 +22,23 @@ std::vector<std::string> key_gate_sql(Connection& control, const Relation& table
 }
 
 std::vector<std::string> gate_sql(Workspace& workspace, const Lock& lock) {
-  const Lock rival = weakest_rival_of(lock);
+  const LockMode rival = weakest_rival_of(lock.mode);
   if (lock.kind == Lock::Kind::advisory) {
     const bool is_pair = lock.id.starts_with('(');
-    return {fmt::format("SELECT pg_advisory_xact_lock{}{}", rival.mode == 0 ? "_shared" : "",
+    return {fmt::format("SELECT pg_advisory_xact_lock{}{}",
+                        rival == LockMode{AdvisoryLock::shared} ? "_shared" : "",
                         is_pair ? lock.id : '(' + lock.id + ')')};
   }
   Connection& control = workspace.stepper().control();
-  const Relation& table = *workspace.relations().by_name(lock.table);
+  const Relation& table = *workspace.catalog().by_name(lock.table);
   if (lock.kind == Lock::Kind::table) {
     // LOCK TABLE is refused on a materialized view or a sequence.
-    return {fmt::format("LOCK TABLE ONLY {} IN {} MODE", table.sql, rival.mode_name()),
+    return {fmt::format("LOCK TABLE ONLY {} IN {} MODE", table.sql, name_of(rival)),
             fmt::format("ALTER TABLE ONLY {} OWNER TO CURRENT_USER", table.sql)};
   }
   if (lock.kind == Lock::Kind::row) {
     return {fmt::format("SELECT FROM ONLY {} WHERE {} {}", table.sql,
-                        describe_row(control, workspace.relations(), table, lock.id),
-                        rival.mode_name())};
+                        describe_row(control, table, lock.id), name_of(rival))};
   }
   return key_gate_sql(control, table, lock);
 }

@@ -4,15 +4,15 @@
 
 #include <fmt/core.h>
 
-#include "report/wording.hpp"
 #include "sql/statement_kind.hpp"
+#include "words/wording.hpp"
 
 namespace unknot::tool {
 namespace {
 
 /// The tables in which the step sets out to lock or write rows, unless it reports having found
 /// some.
-Tables tables_asked(const Relations& relations, const Footprint& step, const std::string& sql) {
+Tables tables_asked(const Catalog& catalog, const Footprint& step, const std::string& sql) {
   const StatementWords words{sql};
   const bool locks_rows = words.starts({"update", "delete", "merge"}) || words.has("for update") ||
                           words.has("key update") || words.has("for share");
@@ -22,9 +22,9 @@ Tables tables_asked(const Relations& relations, const Footprint& step, const std
     return asked;
   }
   for (const Lock& lock : step.locks) {
-    const bool is_for_rows = lock.typed_mode() == LockMode{TableLock::row_share} ||
-                             lock.typed_mode() == LockMode{TableLock::row_exclusive};
-    if (is_for_rows && relations.by_name(lock.table)->is_table()) {
+    const bool is_for_rows = lock.mode == LockMode{TableLock::row_share} ||
+                             lock.mode == LockMode{TableLock::row_exclusive};
+    if (is_for_rows && catalog.by_name(lock.table)->is_table()) {
       asked.insert(lock.table);
     }
   }
@@ -35,7 +35,7 @@ Tables tables_asked(const Relations& relations, const Footprint& step, const std
 bool are_empty(Workspace& workspace, const Tables& tables) {
   workspace.prepare();
   return std::ranges::all_of(tables, [&](const std::string& name) {
-    const Relation& table = *workspace.relations().by_name(name);
+    const Relation& table = *workspace.catalog().by_name(name);
     return table.kind != 'r' ||
            workspace.stepper().control().exec("SELECT FROM " + table.sql + " LIMIT 1").empty();
   });
@@ -71,7 +71,7 @@ IdleSteps::Verdict IdleSteps::judge(Workspace& workspace, const Cast& cast) cons
     Action action{cast.sources[index], 0};
     for (const SpecStep& step : cast.sessions[index].steps) {
       const Footprint& footprint = cast.alone[index].at(++action.number);
-      const Tables asked = tables_asked(workspace.relations(), footprint, step.block.sql);
+      const Tables asked = tables_asked(workspace.catalog(), footprint, step.block.sql);
       if (!asked.empty() && !reached_.contains(action)) {
         (ever_reaches(action.session, asked) ? verdict.steps : starved[asked]).push_back(step.name);
       }

@@ -6,7 +6,7 @@
 #include <unknot/error.hpp>
 
 #include "check/check.hpp"
-#include "spec/parse_spec.hpp"
+#include "sql/parse_spec.hpp"
 #include "sql/sql_files.hpp"
 #include "system/text_file.hpp"
 #include "values/bounds.hpp"

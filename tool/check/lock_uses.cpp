@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
-#include "footprint/cause.hpp"
+#include "lab/cause.hpp"
 
 namespace unknot::tool {
 namespace {
@@ -29,22 +29,21 @@ LockTarget LockUses::target_of(const Lock& lock) {
   if (lock.kind == Lock::Kind::advisory) {
     target.rank = advisory_rank(lock.id);
   }
-  const Relations& relations = workspace_.relations();
-  const Relation* table = relations.by_name(lock.table);
+  const Catalog& catalog = workspace_.catalog();
+  const Relation* table = catalog.by_name(lock.table);
   if (table == nullptr) {
     return target;
   }
   Connection& control = workspace_.stepper().control();
   target.relation = kind_of(*table);
   if (!tables_.contains(lock.table)) {
-    tables_[lock.table] = read_table_facts(control, relations, *table);
+    tables_[lock.table] = read_table_facts(control, catalog, *table);
   }
   if (lock.kind == Lock::Kind::unique_key) {
     target.rank = lock.rank;
   } else if (lock.kind == Lock::Kind::row) {
-    target.key = lock.is_on_new_row() || lock.id.empty()
-                     ? ""
-                     : describe_row(control, relations, *table, lock.id);
+    target.key =
+        lock.is_on_new_row() || lock.id.empty() ? "" : describe_row(control, *table, lock.id);
     const auto& keys = row_keys(*table);
     if (const auto key = keys.find(lock.id); key != keys.end()) {
       target.values = key->second.values;
@@ -56,12 +55,12 @@ LockTarget LockUses::target_of(const Lock& lock) {
 
 LockUse LockUses::use_of(Action action, const Lock& lock) {
   LockUse use{.target = target_of(lock)};
-  if (lock.mode < 0) {
+  if (lock.mode == LockMode{} && lock.kind != Lock::Kind::unique_key) {
     return use;
   }
   const std::string& sql = block_of(finding_.cast.sessions[action.session], action.number).sql;
-  use.mode = lock.typed_mode();
-  use.cause = find_cause(workspace_.stepper().control(), workspace_.relations(), sql,
+  use.mode = lock.kind == Lock::Kind::unique_key ? KeyInsert{} : lock.mode;
+  use.cause = find_cause(workspace_.stepper().control(), workspace_.catalog(), sql,
                          finding_.cast.alone[action.session], action.number, lock);
   use.is_for_session =
       lock.kind == Lock::Kind::advisory && workspace_.functions().hidden_in(sql).takes_session_lock;
@@ -81,8 +80,7 @@ const std::map<std::string, RowKey>& LockUses::row_keys(const Relation& table) {
         }
       }
     }
-    row_keys_[table.name] =
-        read_row_keys(workspace_.stepper().control(), workspace_.relations(), table, addresses);
+    row_keys_[table.name] = read_row_keys(workspace_.stepper().control(), table, addresses);
   }
   return row_keys_.at(table.name);
 }

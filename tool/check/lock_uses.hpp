@@ -5,7 +5,7 @@
 #include <string>
 
 #include "check/explain.hpp"
-#include "footprint/table_facts.hpp"
+#include "lab/table_facts.hpp"
 
 namespace unknot::tool {
 

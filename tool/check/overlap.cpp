@@ -53,7 +53,7 @@ std::vector<Lock> with_keys_gone(const Footprint& step,
   for (const auto& steps : alone) {
     for (const Footprint& other : steps) {
       for (const Lock& row : other.overwritten) {
-        if (&other != &step && row.typed_mode() == LockMode{RowLock::update}) {
+        if (&other != &step && row.mode == LockMode{RowLock::update}) {
           removable.insert(row.identity());
         }
       }
@@ -274,7 +274,7 @@ Overlaps find_overlaps(const Sessions& sessions, const std::vector<std::vector<F
   }
   std::erase_if(overlaps.gates, std::mem_fn(&Lock::is_on_new_row));
 
-  std::set<std::tuple<LockIdentity, int, std::string>> seen;
+  std::set<std::tuple<LockIdentity, LockMode, std::string>> seen;
   std::erase_if(overlaps.gates, [&](const Lock& lock) {
     return !seen.emplace(lock.identity(), lock.mode, lock.id.empty() ? lock.row : lock.existing_row)
                 .second;

@@ -6,10 +6,10 @@
 #include <optional>
 #include <vector>
 
-#include "footprint/footprint.hpp"
-#include "footprint/keys.hpp"
-#include "footprint/server_locks.hpp"
-#include "spec/spec.hpp"
+#include "lab/footprint.hpp"
+#include "lab/keys.hpp"
+#include "lab/server_locks.hpp"
+#include "sql/spec.hpp"
 
 namespace unknot::tool {
 

@@ -37,10 +37,10 @@ constexpr std::string_view restore_statistics_sql = R"(
   WHERE now.oid = was.relation AND now.oid >= 16384
     AND (now.relpages, now.reltuples) <> (was.relpages, was.reltuples);)";
 
-std::vector<std::uint32_t> plain_tables_among(const Relations& relations, const Tables& tables) {
+std::vector<std::uint32_t> plain_tables_among(const Catalog& catalog, const Tables& tables) {
   std::vector<std::uint32_t> oids;
   for (const std::string& name : tables) {
-    if (const Relation& table = *relations.by_name(name); table.kind == 'r') {
+    if (const Relation& table = *catalog.by_name(name); table.kind == 'r') {
       oids.push_back(table.oid);
     }
   }
@@ -49,9 +49,9 @@ std::vector<std::uint32_t> plain_tables_among(const Relations& relations, const 
 
 }  // namespace
 
-std::optional<SavedRows> SavedRows::save(Connection& connection, Relations& relations,
+std::optional<SavedRows> SavedRows::save(Connection& connection, Catalog& catalog,
                                          const Tables& tables) {
-  const std::vector<std::uint32_t> oids = plain_tables_among(relations, tables);
+  const std::vector<std::uint32_t> oids = plain_tables_among(catalog, tables);
   const auto found = connection.exec(Batch{}.add(filled_tables_sql, oids).add(always_firing_sql));
   std::int64_t bytes = 0;
   for (const std::int64_t size : found[0].column<std::int64_t>(1)) {
@@ -65,7 +65,7 @@ std::optional<SavedRows> SavedRows::save(Connection& connection, Relations& rela
   Tables with_gaps;
   connection.exec_script(fmt::format(save_statistics_sql, fmt::join(oids, ",")));
   for (const std::uint32_t oid : found[0].column<std::uint32_t>()) {
-    const Relation& table = *relations.by_oid(oid);
+    const Relation& table = *catalog.by_oid(oid);
     const std::string copy = fmt::format("pg_temp.unknot_saved_{}", oid);
     const std::string columns = insertable_columns(connection, table);
     connection.exec(
@@ -83,26 +83,26 @@ std::optional<SavedRows> SavedRows::save(Connection& connection, Relations& rela
       with_gaps.insert(table.name);
     }
   }
-  saved.restore(connection, relations, with_gaps);
+  saved.restore(connection, catalog, with_gaps);
   return saved;
 }
 
-void SavedRows::restore(Connection& connection, Relations& relations, const Tables& tables) const {
-  const std::vector<std::uint32_t> oids = plain_tables_among(relations, tables);
+void SavedRows::restore(Connection& connection, Catalog& catalog, const Tables& tables) const {
+  const std::vector<std::uint32_t> oids = plain_tables_among(catalog, tables);
   if (oids.empty()) {
     return;
   }
   std::vector<std::string> names;
   std::string refill;
   for (const std::uint32_t oid : oids) {
-    names.push_back("ONLY " + relations.by_oid(oid)->sql);
+    names.push_back("ONLY " + catalog.by_oid(oid)->sql);
     if (const auto rows = refill_sql_.find(oid); rows != refill_sql_.end()) {
       refill += rows->second;
     }
   }
   connection.exec_script(
       fmt::format(empty_tables_sql, fmt::join(oids, ","), fmt::join(names, ", ")));
-  relations.refresh_file_nodes(connection);
+  refresh_file_nodes(connection, catalog);
   connection.exec_script(refill + fmt::format(restore_triggers_sql, fmt::join(oids, ",")) +
                          std::string{restore_statistics_sql} + "COMMIT");
 }

@@ -7,19 +7,19 @@
 #include <optional>
 #include <string>
 
-#include "footprint/footprint.hpp"
-#include "footprint/relations.hpp"
+#include "lab/footprint.hpp"
+#include "observe/read_catalog.hpp"
 
 namespace unknot::tool {
 
 class SavedRows {
  public:
   /// Takes a superuser. Empty if the data is too large, or a rule would notice the restoring.
-  static std::optional<SavedRows> save(Connection& connection, Relations& relations,
+  static std::optional<SavedRows> save(Connection& connection, Catalog& catalog,
                                        const Tables& tables);
 
   /// `tables` must be among those saved.
-  void restore(Connection& connection, Relations& relations, const Tables& tables) const;
+  void restore(Connection& connection, Catalog& catalog, const Tables& tables) const;
 
  private:
   std::map<std::uint32_t, std::string> refill_sql_;  // for the tables that have rows

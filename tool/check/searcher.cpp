@@ -12,8 +12,8 @@
 #include "check/overlap.hpp"
 #include "check/search.hpp"
 #include "check/shorten.hpp"
-#include "footprint/offered_rows.hpp"
-#include "server/seal.hpp"
+#include "lab/offered_rows.hpp"
+#include "lab/seal.hpp"
 #include "sql/statement_kind.hpp"
 
 namespace unknot::tool {
@@ -100,7 +100,7 @@ class Searcher {
       }
     }
     workspace_.prepare();
-    add_passing_keys(workspace_.stepper().control(), workspace_.relations(), cast.keys, cast.alone);
+    add_passing_keys(workspace_.stepper().control(), workspace_.catalog(), cast.keys, cast.alone);
     for (std::size_t index = 0; index < cast.alone.size(); ++index) {
       idle_.learn(cast.sources[index], cast.alone[index]);
     }

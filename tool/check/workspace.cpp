@@ -6,10 +6,10 @@
 #include <libpq-fe.h>
 
 #include "check/run.hpp"
-#include "footprint/offered_rows.hpp"
-#include "footprint/wal.hpp"
+#include "lab/offered_rows.hpp"
+#include "lab/seal.hpp"
+#include "observe/wal.hpp"
 #include "server/conninfo.hpp"
-#include "server/seal.hpp"
 #include "sql/statement_kind.hpp"
 #include "sql/tokens.hpp"
 
@@ -67,7 +67,7 @@ void Workspace::prepare() {
     return;
   }
   if (left->committed && !try_saved_rows([&] {
-        saved_rows_->restore(stepper_->control(), *relations_, left->written);
+        saved_rows_->restore(stepper_->control(), *catalog_, left->written);
       })) {
     rebuild();
     return;
@@ -87,7 +87,7 @@ void Workspace::abandon(std::size_t sessions, const Aftermath& aftermath) {
     aftermath_ = {.committed = true, .changed_schema = true};  // there is no copy of its rows
   }
   for (const std::string& name : tables_in_play_) {
-    if (relations_->by_name(name)->is_unlogged) {
+    if (catalog_->by_name(name)->is_unlogged) {
       aftermath_->written.insert(name);  // the WAL cannot tell
     }
   }
@@ -218,7 +218,7 @@ void Workspace::find_tables_in_play() {
       reports_offers_ = !wal_obstacle_ && (reports_offers_ || work.upserts || work.copies);
     }
   }
-  for (const auto& [oid, relation] : relations_->all()) {
+  for (const auto& [oid, relation] : catalog_->all()) {
     if (relation.is_table() && words.contains(relation.bare_name)) {
       tables_in_play_.insert(relation.name);
     }
@@ -227,24 +227,24 @@ void Workspace::find_tables_in_play() {
 
 void Workspace::survey() {
   Connection& control = stepper_->control();
-  Relations& relations = relations_.emplace(control);
+  Catalog& catalog = catalog_.emplace(read_catalog(control));
   if (!functions_) {
     find_tables_in_play();
   }
-  saved_sequences_.emplace(control, relations);
+  saved_sequences_.emplace(control, catalog);
   if (wal_obstacle_) {
     return;
   }
   if (can_restore_rows_) {
-    try_saved_rows([&] { saved_rows_ = SavedRows::save(control, relations, tables_in_play_); });
+    try_saved_rows([&] { saved_rows_ = SavedRows::save(control, catalog, tables_in_play_); });
   }
   if (reports_offers_) {
-    watch_offers(control, relations, tables_in_play_);
+    watch_offers(control, catalog, tables_in_play_);
   }
   // Fresh statistics would change the plans, and so the locks, in the middle of a search.
   if (control.exec("SHOW autovacuum").value<std::string>() == "on") {
     for (const std::string& name : tables_in_play_) {
-      if (const Relation& table = *relations.by_name(name); table.kind == 'r') {
+      if (const Relation& table = *catalog.by_name(name); table.kind == 'r') {
         control.exec(fmt::format("ALTER TABLE {} SET (autovacuum_enabled = off)", table.sql));
       }
     }

@@ -9,11 +9,11 @@
 
 #include "check/function_sources.hpp"
 #include "check/saved_rows.hpp"
-#include "check/saved_sequences.hpp"
-#include "footprint/relations.hpp"
+#include "lab/saved_sequences.hpp"
+#include "lab/stepper.hpp"
+#include "observe/read_catalog.hpp"
 #include "server/scratch_database.hpp"
-#include "spec/spec.hpp"
-#include "stepping/stepper.hpp"
+#include "sql/spec.hpp"
 
 namespace unknot::tool {
 
@@ -45,7 +45,7 @@ class Workspace {
   void abandon_all();
 
   Stepper& stepper() { return *stepper_; }
-  [[nodiscard]] const Relations& relations() const { return relations_.value(); }
+  [[nodiscard]] const Catalog& catalog() const { return catalog_.value(); }
   FunctionSources& functions() { return functions_.value(); }
   /// Those that the statements can reach by name or have written. Only they cost any time.
   [[nodiscard]] const Tables& tables_in_play() const { return tables_in_play_; }
@@ -86,7 +86,7 @@ class Workspace {
   std::optional<ScratchDatabase> pristine_;  // made only if the schema has to be copied
   std::optional<ScratchDatabase> database_;
   std::unique_ptr<Stepper> stepper_;
-  std::optional<Relations> relations_;
+  std::optional<Catalog> catalog_;
   std::optional<FunctionSources> functions_;
   Tables tables_in_play_;
   Tables ever_locked_;

@@ -13,7 +13,7 @@
 #include "cli/output.hpp"
 #include "cli/progress.hpp"
 #include "report/check_report.hpp"
-#include "spec/write_spec.hpp"
+#include "sql/write_spec.hpp"
 #include "system/files.hpp"
 
 namespace unknot::tool {

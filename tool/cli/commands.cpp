@@ -7,6 +7,7 @@ Program unknot_program() {
           .summary = "unknot makes PostgreSQL locking safe.",
           .commands =
               {
+                  make_analyze_command(),
                   make_check_command(),
                   make_demo_command(),
                   make_doctor_command(),

@@ -8,6 +8,7 @@ namespace unknot::tool {
 
 Program unknot_program();
 
+std::shared_ptr<Command> make_analyze_command();
 std::shared_ptr<Command> make_check_command();
 std::shared_ptr<Command> make_demo_command();
 std::shared_ptr<Command> make_doctor_command();

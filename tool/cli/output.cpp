@@ -58,14 +58,4 @@ bool Output::is_terminal() const {
   return !file_.is_open() && isatty(STDOUT_FILENO) != 0;
 }
 
-void print_error(const std::exception& error) {
-  std::string text = error.what();
-  if (const auto* known = dynamic_cast<const Error*>(&error)) {
-    Error::Fields fields = known->fields();
-    fields.where = {};
-    text = Error{fields}.what();
-  }
-  std::cerr << "unknot: " << printable(text) << '\n';
-}
-
 }  // namespace unknot::tool

@@ -9,6 +9,7 @@
 #include <nlohmann/json_fwd.hpp>
 
 #include "cli/command.hpp"
+#include "report/terminal.hpp"
 
 namespace unknot::tool {
 
@@ -33,8 +34,5 @@ class Output {
   bool is_json_;
   std::ofstream file_;
 };
-
-/// Prints an error to standard error, without the library's source locations.
-void print_error(const std::exception& error);
 
 }  // namespace unknot::tool

@@ -9,7 +9,7 @@
 #include "cli/output.hpp"
 #include "replay/patience.hpp"
 #include "report/terminal.hpp"
-#include "spec/parse_spec.hpp"
+#include "sql/parse_spec.hpp"
 
 namespace unknot::tool {
 namespace {

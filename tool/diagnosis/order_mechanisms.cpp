@@ -5,8 +5,8 @@
 
 #include "diagnosis/edits.hpp"
 #include "diagnosis/mechanisms.hpp"
-#include "report/wording.hpp"
 #include "sql/rewrite.hpp"
+#include "words/wording.hpp"
 
 namespace unknot::tool {
 namespace {

@@ -5,7 +5,7 @@
 
 #include "diagnosis/edits.hpp"
 #include "diagnosis/mechanisms.hpp"
-#include "report/wording.hpp"
+#include "words/wording.hpp"
 
 namespace unknot::tool {
 namespace {

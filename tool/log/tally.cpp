@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include "log/phrases.hpp"
+#include "sql/normalised.hpp"
 #include "values/secrets.hpp"
 #include "values/utf8.hpp"
 
@@ -18,6 +19,7 @@ using Kind = LockTarget::Kind;
 /// The server cuts a query in DETAIL at track_activity_query_size, 1,024 bytes by default.
 constexpr std::size_t shortest_cut_sql = 1018;
 constexpr std::size_t compared_part_of_cut_sql = 300;
+constexpr std::size_t most_remembered_statements = 1'000;
 constexpr std::size_t most_counted_shapes = 500'000;
 constexpr std::size_t longest_example_cycle = 8;
 constexpr std::int64_t most_timeline_steps = 120;
@@ -222,7 +224,14 @@ std::string Tally::statement_shape(const std::string& sql) {
   std::string shape;
   for (const std::string& attempt :
        {text, text + "'", text + "\"", text + "*/", text.substr(0, text.find_first_of("'$"))}) {
-    shape = statements_.shape_of(attempt)->text;
+    if (normalised_.size() == most_remembered_statements) {
+      normalised_.clear();
+    }
+    const auto [known, is_new] = normalised_.try_emplace(attempt);
+    if (is_new) {
+      known->second = normalised_sql(attempt);
+    }
+    shape = known->second;
     if (!shape.empty()) {
       break;
     }

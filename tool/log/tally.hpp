@@ -3,13 +3,13 @@
 
 #include <map>
 #include <string>
+#include <unordered_map>
 #include <unordered_set>
 #include <vector>
 
 #include "log/log_time.hpp"
 #include "log/waiter.hpp"
 #include "model/log_summary.hpp"
-#include "sql/shape.hpp"
 
 namespace unknot::tool::logs {
 
@@ -43,7 +43,7 @@ class Tally {
   std::string statement_shape(const std::string& sql);
 
   TimeWindow window_;
-  ShapeCache statements_{1000};
+  std::unordered_map<std::string, std::string> normalised_;  ///< by the text as it was logged
   LogSummary summary_;
   std::map<std::size_t, DeadlockGroup> deadlocks_;  ///< by the hash of the shape
   std::map<std::size_t, WaitGroup> waits_;

@@ -30,4 +30,25 @@ inline std::string_view name_of(const LockMode& mode) {
   return std::holds_alternative<KeyInsert>(mode) ? "INSERT" : "";
 }
 
+/// For telling which conflict. A key, or a lock of unknown mode, excludes every other.
+inline detail::Modes modes_of(const LockMode& mode) {
+  if (const auto* row = std::get_if<RowLock>(&mode)) {
+    return detail::modes_of(*row);
+  }
+  if (const auto* table = std::get_if<TableLock>(&mode)) {
+    return detail::modes_of(*table);
+  }
+  const auto* advisory = std::get_if<AdvisoryLock>(&mode);
+  return detail::modes_of(advisory != nullptr ? *advisory : AdvisoryLock::exclusive);
+}
+
+/// The weakest mode that conflicts with this one.
+LockMode weakest_rival_of(const LockMode& mode);
+
+/// Whether it is a table lock that no plain query or change of rows takes.
+inline bool is_strong_table_lock(const LockMode& mode) {
+  const auto* table = std::get_if<TableLock>(&mode);
+  return table != nullptr && *table > TableLock::row_exclusive;
+}
+
 }  // namespace unknot::tool

@@ -2,10 +2,12 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
 #include "model/deadlock.hpp"
+#include "model/gap.hpp"
 
 namespace unknot::tool {
 
@@ -19,16 +21,27 @@ struct TransactionSource {
   std::size_t runs = 0;
 };
 
+/// A kind of transaction that goes through a finding's places.
+struct Caller {
+  std::string id{};
+  TransactionSource source{};
+  std::vector<std::string> tables{};  ///< that it writes or locks, in order
+  bool is_accepted = false;           ///< by the baseline
+  /// The first release's ids for the cycles that it is in, which its baselines hold.
+  std::set<std::string> released_ids{};
+};
+
 struct RecordFinding {
-  /// The same in every run in which the same statements make the cycle.
+  /// The same in every run in which the same places in the code make the cycle.
   std::string id{};
   Confidence confidence = Confidence::possible;
   bool involves_ddl = false;
-  bool is_accepted = false;  ///< by the baseline
+  bool is_accepted = false;  ///< by the baseline, for all its callers
   /// A sentence on how it was confirmed, or why it was not.
   std::string basis{};
   DeadlockCase deadlock{};
   std::vector<TransactionSource> sources{};
+  std::vector<Caller> callers{};
   std::string saved_as{};
 };
 
@@ -41,6 +54,7 @@ struct OrderBreach {
   std::string taken{};
   std::string taken_by_sql{};
   TransactionSource source{};
+  std::string released_id{};
 };
 
 struct RecordResult {
@@ -48,12 +62,13 @@ struct RecordResult {
   /// Cycles with a test's own set-up or clean-up. They are not replayed, and fail nothing.
   std::vector<RecordFinding> scaffolding{};
   std::vector<OrderBreach> breaches{};
+  /// Entries of the declared order that name nothing in the recording.
+  std::vector<std::string> unseen_order_entries{};
   std::size_t transactions = 0;
   std::size_t ignored = 0;
   std::size_t shapes = 0;
   std::vector<std::string> tables{};
-  std::vector<std::string> gaps{};
-  bool is_unfinished = false;
+  std::set<Gap> gaps{};
 };
 
 }  // namespace unknot::tool

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "spec/spec.hpp"
-#include "stepping/stepper.hpp"
+#include "lab/stepper.hpp"
+#include "sql/spec.hpp"
 
 namespace unknot::tool {
 

@@ -4,7 +4,7 @@
 
 #include <fmt/core.h>
 
-#include "report/wording.hpp"
+#include "words/wording.hpp"
 
 namespace unknot::tool {
 namespace {

@@ -10,7 +10,7 @@
 #include "monitor/snapshot.hpp"
 #include "report/terminal.hpp"
 #include "report/watch_wording.hpp"
-#include "report/wording.hpp"
+#include "words/wording.hpp"
 
 namespace unknot::tool {
 namespace {

@@ -9,7 +9,7 @@
 #include "report/html.hpp"
 #include "report/json.hpp"
 #include "report/text.hpp"
-#include "report/wording.hpp"
+#include "words/wording.hpp"
 
 namespace unknot::tool {
 namespace {

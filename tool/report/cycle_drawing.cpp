@@ -4,7 +4,7 @@
 
 #include "report/html.hpp"
 #include "report/terminal.hpp"
-#include "report/wording.hpp"
+#include "words/wording.hpp"
 
 namespace unknot::tool {
 namespace {

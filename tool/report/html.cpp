@@ -6,7 +6,7 @@
 #include "report/advice_wording.hpp"
 #include "report/cycle_drawing.hpp"
 #include "report/terminal.hpp"
-#include "report/wording.hpp"
+#include "words/wording.hpp"
 
 namespace unknot::tool {
 namespace {

@@ -7,7 +7,7 @@
 #include "report/log_report.hpp"
 #include "report/log_wording.hpp"
 #include "report/terminal.hpp"
-#include "report/wording.hpp"
+#include "words/wording.hpp"
 
 namespace unknot::tool {
 namespace {

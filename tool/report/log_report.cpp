@@ -12,7 +12,7 @@
 #include "report/log_wording.hpp"
 #include "report/terminal.hpp"
 #include "report/text.hpp"
-#include "report/wording.hpp"
+#include "words/wording.hpp"
 
 namespace unknot::tool {
 namespace {

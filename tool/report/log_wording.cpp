@@ -6,7 +6,7 @@
 #include <fmt/core.h>
 
 #include "diagnosis/diagnosis.hpp"
-#include "report/wording.hpp"
+#include "words/wording.hpp"
 
 namespace unknot::tool {
 namespace {

@@ -11,17 +11,43 @@
 #include "report/json.hpp"
 #include "report/terminal.hpp"
 #include "report/text.hpp"
-#include "report/wording.hpp"
+#include "words/wording.hpp"
 
 namespace unknot::tool {
 namespace {
 
-constexpr std::size_t most_listed = 20;
+constexpr std::size_t most_listed = 6;
 
 struct ReportList {
   std::string_view title;
   std::vector<std::string> items;
 };
+
+void shorten_list(ReportList& list) {
+  if (const std::size_t all = list.items.size(); all > most_listed) {
+    list.items.resize(most_listed);
+    list.items.back() =
+        fmt::format("and {} more, which --format json lists", all + 1 - most_listed);
+  }
+}
+
+std::string gap_in_words(const Gap& gap) {
+  using Kind = Gap::Kind;
+  static const std::map<Kind, std::string_view> sentences{
+      {Kind::connection_ended, "A connection was ended: {}."},
+      {Kind::locks_unread, "Some locks could not be read: {}"},
+      {Kind::wal_unread, "Some of the WAL could not be read: {}"},
+      {Kind::recording_too_large, "The recording stopped at 4 GiB. Record less at a time."},
+      {Kind::too_many_row_locks,
+       "Only the first 100,000 row locks of a transaction were compared."},
+      {Kind::unlogged_table, "Row locks in the unlogged table {} cannot be seen."},
+      {Kind::not_replayed, "A transaction was not replayed, because {}. So its keys are unknown."},
+      {Kind::out_of_time, "The time ran out before all was analysed. Raise --timeout."},
+      {Kind::too_many_cycles,
+       "There were too many ways to form a cycle for all to be tried. Fix what was found, or "
+       "record less at a time."}};
+  return fmt::format(fmt::runtime(sentences.at(gap.kind)), gap.subject);
+}
 
 std::string summary_of(const RecordResult& result) {
   std::vector<std::string> parts;
@@ -37,7 +63,7 @@ std::string summary_of(const RecordResult& result) {
   if (!parts.empty()) {
     return fmt::format("Deadlocks: {}.", fmt::join(parts, ", "));
   }
-  if (result.is_unfinished) {
+  if (!result.gaps.empty()) {
     return "The analysis is incomplete, so a deadlock is not ruled out.";
   }
   return result.findings.empty() ? "No deadlock was found in what ran."
@@ -72,6 +98,21 @@ std::vector<std::string> notes_on(const RecordFinding& finding) {
   return notes;
 }
 
+ReportList callers_of(const RecordFinding& finding) {
+  const bool has_accepted = std::ranges::any_of(finding.callers, &Caller::is_accepted);
+  ReportList list{has_accepted ? "New callers, which the baseline does not accept" : "Callers", {}};
+  for (const Caller& caller : finding.callers) {
+    if (!caller.is_accepted) {
+      list.items.push_back(
+          fmt::format("{}: locks in {}; {}", caller.id,
+                      shortened(caller.tables.empty() ? "no table" : listed(caller.tables), 120),
+                      source_in_words(caller.source)));
+    }
+  }
+  shorten_list(list);
+  return list;
+}
+
 std::string in_one_line(const RecordFinding& finding) {
   std::vector<std::string> statements;
   statements.reserve(finding.deadlock.cycle.size());
@@ -99,11 +140,12 @@ std::vector<ReportList> lists_of(const RecordResult& result) {
     }
   }
   std::ranges::transform(result.scaffolding, std::back_inserter(scaffolding.items), in_one_line);
-  if (scaffolding.items.size() > most_listed) {
-    scaffolding.items.resize(most_listed);
-    scaffolding.items.back() = "and more, which --format json lists";
-  }
-  return {breaches, accepted, scaffolding, {"Not seen", result.gaps}};
+  shorten_list(scaffolding);
+  return {breaches,
+          {"In the declared order, but never seen", result.unseen_order_entries},
+          accepted,
+          scaffolding,
+          {"Not seen", gaps_in_words(result)}};
 }
 
 std::string coverage_of(const RecordResult& result) {
@@ -124,6 +166,15 @@ nlohmann::ordered_json findings_as_json(const std::vector<RecordFinding>& findin
   for (const RecordFinding& finding : findings) {
     auto sources = nlohmann::ordered_json::array();
     std::ranges::transform(finding.sources, std::back_inserter(sources), source_as_json);
+    auto callers = nlohmann::ordered_json::array();
+    for (const Caller& caller : finding.callers) {
+      callers.push_back({{"id", caller.id},
+                         {"accepted", caller.is_accepted},
+                         {"tables", caller.tables},
+                         {"application_name", caller.source.application},
+                         {"tags", caller.source.tags},
+                         {"runs", caller.source.runs}});
+    }
     all.push_back({{"id", finding.id},
                    {"confidence", confidence_name(finding.confidence)},
                    {"basis", finding.basis},
@@ -131,12 +182,19 @@ nlohmann::ordered_json findings_as_json(const std::vector<RecordFinding>& findin
                    {"accepted", finding.is_accepted},
                    {"saved_as", text_or_null(finding.saved_as)},
                    {"transactions", sources},
+                   {"callers", callers},
                    {"deadlock", deadlock_as_json(finding.deadlock)}});
   }
   return all;
 }
 
 }  // namespace
+
+std::vector<std::string> gaps_in_words(const RecordResult& result) {
+  std::vector<std::string> sentences;
+  std::ranges::transform(result.gaps, std::back_inserter(sentences), gap_in_words);
+  return sentences;
+}
 
 const char* confidence_name(Confidence confidence) {
   return std::array{"confirmed", "predicted", "possible"}.at(static_cast<std::size_t>(confidence));
@@ -152,6 +210,8 @@ std::string record_as_text(const RecordResult& result, bool colour) {
         report.paragraph("", note);
       }
       report.deadlock(finding.deadlock);
+      const ReportList callers = callers_of(finding);
+      report.list(callers.title, callers.items);
     }
   }
   for (const auto& [title, items] : lists_of(result)) {
@@ -181,8 +241,9 @@ nlohmann::ordered_json record_as_json(const RecordResult& result) {
             {"ignored", result.ignored},
             {"shapes", result.shapes},
             {"tables", result.tables}}},
-          {"gaps", result.gaps},
-          {"complete", !result.is_unfinished}};
+          {"unseen_order_entries", result.unseen_order_entries},
+          {"gaps", gaps_in_words(result)},
+          {"complete", result.gaps.empty()}};
 }
 
 std::string record_as_dot(const RecordResult& result) {
@@ -202,6 +263,8 @@ std::string record_as_html(const RecordResult& result) {
     if (!finding.is_accepted) {
       body += html_element(R"(h2 class="bad")", title_of(finding)) +
               html_list("", notes_on(finding)) + deadlock_as_html(finding.deadlock);
+      const ReportList callers = callers_of(finding);
+      body += html_list(callers.title, callers.items);
     }
   }
   for (const auto& [title, items] : lists_of(result)) {

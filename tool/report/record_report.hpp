@@ -8,6 +8,7 @@
 
 namespace unknot::tool {
 
+std::vector<std::string> gaps_in_words(const RecordResult& result);
 const char* confidence_name(Confidence confidence);
 
 std::string record_as_text(const RecordResult& result, bool colour);

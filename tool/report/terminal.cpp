@@ -1,8 +1,11 @@
 #include "report/terminal.hpp"
 
 #include <algorithm>
+#include <iostream>
 
 #include <fmt/core.h>
+
+#include <unknot/error.hpp>
 
 #include "values/utf8.hpp"
 
@@ -72,6 +75,16 @@ std::string on_one_line(std::string_view text) {
     }
   }
   return line.substr(0, line.find_last_not_of(' ') + 1);
+}
+
+void print_error(const std::exception& error) {
+  std::string text = error.what();
+  if (const auto* known = dynamic_cast<const Error*>(&error)) {
+    Error::Fields fields = known->fields();
+    fields.where = {};
+    text = Error{fields}.what();
+  }
+  std::cerr << "unknot: " << printable(text) << '\n';
 }
 
 }  // namespace unknot::tool

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <exception>
 #include <string>
 #include <string_view>
 
@@ -16,5 +17,8 @@ std::string shortened(std::string_view text, std::size_t width);
 
 /// With each run of white space as one space.
 std::string on_one_line(std::string_view text);
+
+/// Prints an error to standard error, without the library's source locations.
+void print_error(const std::exception& error);
 
 }  // namespace unknot::tool

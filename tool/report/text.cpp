@@ -11,8 +11,8 @@
 #include "diagnosis/diagnosis.hpp"
 #include "report/advice_wording.hpp"
 #include "report/terminal.hpp"
-#include "report/wording.hpp"
 #include "sql/tokens.hpp"
+#include "words/wording.hpp"
 
 namespace unknot::tool {
 namespace {

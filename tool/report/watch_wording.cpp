@@ -5,8 +5,8 @@
 
 #include <fmt/format.h>
 
-#include "report/wording.hpp"
 #include "sql/literal.hpp"
+#include "words/wording.hpp"
 
 namespace unknot::tool {
 namespace {

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "spec/spec.hpp"
+#include "sql/spec.hpp"
 
 namespace unknot::tool {
 

@@ -78,9 +78,13 @@ void require_checkable(const SqlBlock& block) {
 }  // namespace
 
 std::vector<SqlBlock> load_schema(const std::string& path) {
+  return schema_in(load_text_file(path), path);
+}
+
+std::vector<SqlBlock> schema_in(const std::string& text, const std::string& name) {
   std::vector<SqlBlock> blocks;
   bool changes_settings = false;
-  for (SqlBlock& block : split_script(load_text_file(path), path)) {
+  for (SqlBlock& block : split_script(text, name)) {
     const StatementWords statement{block.sql};
     if (statement.starts({"copy"}) && statement.has("stdin")) {
       throw UsageError{

@@ -4,8 +4,8 @@
 
 #include <fmt/format.h>
 
-#include "server/seal.hpp"
 #include "sql/tokens.hpp"
+#include "sql/ways_out.hpp"
 
 namespace unknot::tool {
 

@@ -9,7 +9,6 @@
 
 #include <unknot/error.hpp>
 
-#include "cli/output.hpp"
 #include "monitor/snapshot.hpp"
 #include "report/json.hpp"
 #include "report/terminal.hpp"

@@ -1,0 +1,94 @@
+#include "analysis/ownership.hpp"
+
+#include <algorithm>
+
+namespace unknot::tool {
+namespace {
+
+bool is_undeclared(const Relation& table, std::size_t place) {
+  return !table.columns[place].parent && table.key != std::vector{place};
+}
+
+bool may_refer(const Relation& table, std::size_t place, const Habits& habits) {
+  const Column& column = table.columns[place];
+  const bool is_named_so = column.name.ends_with("_id") || column.name.ends_with("Id");
+  return is_undeclared(table, place) &&
+         (is_named_so || (column.type == Column::Type::integer && habits.looks_up_by(column)));
+}
+
+/// Each of the two rows holds the key of another that its transaction guards, as of a tenant.
+bool have_different_guards(const Party& guest, const Substitution& pair) {
+  const RowImage& own = *pair.own;
+  const std::string& own_domain = own.table->columns[own.table->key.front()].domain;
+  for (std::size_t place = 0; place < own.values.size(); ++place) {
+    const Value& theirs = pair.theirs->values[place];
+    if (!is_undeclared(*own.table, place) || !theirs || own.values[place] == theirs) {
+      continue;
+    }
+    const auto is_both_guards = [&](const Cell& guard) {
+      return guard.value == own.values[place] && guard.domain != own_domain &&
+             !guest.binding.moves(guard) &&
+             pair.owner->edge.claimant->guarded.contains({guard.domain, *theirs});
+    };
+    if (std::ranges::any_of(guest.edge.claimant->guarded, is_both_guards)) {
+      return true;
+    }
+  }
+  return false;
+}
+
+/// One is the root of a tree and the other is not.
+bool differ_in_rank(const Substitution& pair) {
+  const Relation& table = *pair.own->table;
+  for (std::size_t place = 0; place < table.columns.size(); ++place) {
+    const auto& parent = table.columns[place].parent;
+    if (parent && parent->table == table.oid &&
+        pair.own->values[place].has_value() != pair.theirs->values[place].has_value()) {
+      return true;
+    }
+  }
+  return false;
+}
+
+/// The row held one of the guest's keys, and does not hold what that key has become.
+bool loses_its_owner(const Party& guest, const RowImage& row, const Substitution* pair,
+                     const Habits& habits) {
+  for (std::size_t place = 0; place < row.values.size(); ++place) {
+    if (!row.values[place] || !may_refer(*row.table, place, habits)) {
+      continue;
+    }
+    const Cell was = row.cell(place);
+    const std::string now = pair != nullptr ? pair->owner->binding.of(pair->theirs->cell(place))
+                                            : guest.binding.of(was);
+    for (const auto& [key, bound] : guest.binding.values) {
+      const bool is_its_own_key = key == row.cell(row.table->key.front());
+      if (key.value == was.value && bound != now && !is_its_own_key &&
+          guest.edge.claimant->rows.contains(key)) {
+        return true;
+      }
+    }
+  }
+  return false;
+}
+
+}  // namespace
+
+bool breaks_a_link(const Party& guest, const std::vector<Substitution>& substitutions,
+                   const Habits& habits) {
+  for (const Substitution& pair : substitutions) {
+    const bool is_other_row = guest.binding.moves(pair.own->cell(pair.own->table->key.front()));
+    if (is_other_row && (have_different_guards(guest, pair) || differ_in_rank(pair))) {
+      return true;
+    }
+  }
+  return std::ranges::any_of(guest.profile().locks, [&](const Acquisition& lock) {
+    if (lock.kind != LockTarget::Kind::row || lock.step > guest.waits().step) {
+      return false;
+    }
+    const auto pair = std::ranges::find(substitutions, lock.row.get(), &Substitution::own);
+    return loses_its_owner(guest, *lock.row, pair != substitutions.end() ? &*pair : nullptr,
+                           habits);
+  });
+}
+
+}  // namespace unknot::tool

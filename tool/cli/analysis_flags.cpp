@@ -1,0 +1,165 @@
+#include "cli/analysis_flags.hpp"
+
+#include <algorithm>
+#include <filesystem>
+
+#include <fmt/format.h>
+#include <nlohmann/json.hpp>
+
+#include "analysis/baseline.hpp"
+#include "cli/progress.hpp"
+#include "report/record_report.hpp"
+#include "sql/write_spec.hpp"
+#include "system/files.hpp"
+#include "system/text_file.hpp"
+#include "values/bounds.hpp"
+
+namespace unknot::tool {
+namespace {
+
+constexpr std::string_view saved_note =
+    "A deadlock found by unknot record. It holds real values from the database.\n"
+    "Run it with `unknot replay` or isolationtester, in an empty database.";
+
+void print_report(const RecordResult& result, const std::string& format, Output& output) {
+  if (format == "text") {
+    output.formatted(record_as_text(result, output.wants_colour()));
+  } else if (format == "json") {
+    output.json(record_as_json(result));
+  } else {
+    output.formatted(format == "dot" ? record_as_dot(result) : record_as_html(result));
+  }
+}
+
+}  // namespace
+
+std::vector<Flag> AnalysisFlags::flags_after(std::vector<Flag> own) {
+  own.insert(
+      own.end(),
+      {
+          {"--savepoints", &savepoints_, "Take the outermost savepoints as the transactions"},
+          {"--savepoint-depth", &savepoint_depth_, "The same, for savepoints at this depth", "N"},
+          {"--ignore", &ignore_, "Leave out app:NAME, tag:KEY=VALUE or sql:PATTERN; repeatable",
+           "RULE"},
+          {"--fail-on", &fail_on_, "confirmed, predicted, possible or never", "LEVEL"},
+          {"--baseline", &baseline_, "Accept the findings that this file lists", "FILE", false,
+           FileUse::read},
+          {"--write-baseline", &write_baseline_, "Accept all findings, and list them here", "FILE",
+           false, FileUse::written},
+          {"--order", &order_, "Check every transaction against this lock order", "FILE", false,
+           FileUse::read},
+          {"--write-order", &write_order_, "Write a lock order that fits all that was seen", "FILE",
+           false, FileUse::written},
+          {"--save", &save_, "Write a spec for each confirmed finding here", "DIRECTORY"},
+          {"--timeout", &timeout_, "Stop replaying after this long (default 5m)", "TIME"},
+      });
+  return own;
+}
+
+void AnalysisFlags::settle() {
+  for (const Confidence level :
+       {Confidence::confirmed, Confidence::predicted, Confidence::possible}) {
+    if (lower_case(fail_on_) == confidence_name(level)) {
+      failing_level_ = level;
+    }
+  }
+  if (!failing_level_ && lower_case(fail_on_) != "never") {
+    throw UsageError{{.message = fmt::format("--fail-on has no level \"{}\"", fail_on_),
+                      .hint = "Use confirmed, predicted, possible or never."}};
+  }
+  const auto depth =
+      static_cast<std::size_t>(savepoints_ && savepoint_depth_ == 0 ? 1 : savepoint_depth_);
+  detail::require_count("--savepoint-depth", depth, 0, 100, {});
+  options_.units = {depth, {ignore_.begin(), ignore_.end()}};
+  options_.wants_reproductions = save_.has_value();
+  options_.time_limit = timeout_.value_or(options_.time_limit);
+  if (baseline_) {
+    accepted_ = load_baseline(*baseline_);
+  }
+  if (order_) {
+    options_.declared_order = LockOrder::from_file(*order_);
+  }
+}
+
+int AnalysisFlags::report(const Recording& recording, const std::string& server,
+                          std::map<std::size_t, std::string> copies, const std::string& format,
+                          Output& output) {
+  AnalysisOptions options = options_;
+  options.server = server;
+  options.copies = std::move(copies);
+  Analysis analysis = [&] {
+    Progress progress;
+    options.on_progress = [&](const std::string& stage) { progress.show(stage); };
+    return analyse(recording, options);
+  }();
+  const RecordResult& result = analysis.result;
+  if (result.transactions == 0) {
+    const bool were_ignored = result.ignored > 0;
+    print_error(UsageError{
+        {.message = were_ignored ? "--ignore left no transaction" : "no transaction was recorded",
+         .detail = fmt::format("{}", fmt::join(gaps_in_words(result), " ")),
+         .hint = were_ignored
+                     ? "Narrow the rules."
+                     : "The application must connect to DATABASE_URL, or to PGHOST and PGPORT."}});
+    return exit_bad_input;
+  }
+  apply_baseline(accepted_, analysis.result);
+  const bool wrote_all = write_files(analysis);
+  print_report(result, format, output);
+  return own_status(result, wrote_all);
+}
+
+/// A file that cannot be written must not cost the report.
+bool AnalysisFlags::write_files(Analysis& analysis) const {
+  try {
+    for (RecordFinding& finding : analysis.result.findings) {
+      finding.is_accepted = finding.is_accepted || write_baseline_;
+      for (Caller& caller : finding.callers) {
+        caller.is_accepted = caller.is_accepted || write_baseline_;
+      }
+      if (const auto spec = analysis.reproductions.find(finding.id);
+          save_ && spec != analysis.reproductions.end()) {
+        std::filesystem::create_directories(*save_);
+        const std::filesystem::path path = std::filesystem::path{*save_} / (finding.id + ".spec");
+        write_private_file(path, write_spec(spec->second, saved_note));
+        finding.saved_as = path;
+      }
+    }
+    for (OrderBreach& breach : analysis.result.breaches) {
+      breach.is_accepted = breach.is_accepted || write_baseline_;
+    }
+    if (write_baseline_) {
+      write_file(*write_baseline_, baseline_of(analysis.result));
+    }
+    if (write_order_) {
+      write_order(analysis.fitted_order);
+    }
+    return true;
+  } catch (const std::exception& error) {
+    print_error(error);
+    return false;
+  }
+}
+
+void AnalysisFlags::write_order(const FittedOrder& fitted) const {
+  if (!fitted.tangled.empty()) {
+    throw Error{{.message = fmt::format(
+                     "no lock order fits, so none was written: {} are locked in different orders",
+                     fmt::join(fitted.tangled, ", ")),
+                 .hint = "Fix the findings on those tables first."}};
+  }
+  write_file(*write_order_, fitted.file);
+}
+
+int AnalysisFlags::own_status(const RecordResult& result, bool wrote_all) const {
+  const auto fails = [&](const RecordFinding& finding) {
+    return !finding.is_accepted && finding.confidence <= *failing_level_;
+  };
+  if (failing_level_ && (std::ranges::any_of(result.findings, fails) ||
+                         !std::ranges::all_of(result.breaches, &OrderBreach::is_accepted))) {
+    return exit_finding;
+  }
+  return !result.gaps.empty() || !wrote_all ? exit_unfinished : exit_done;
+}
+
+}  // namespace unknot::tool

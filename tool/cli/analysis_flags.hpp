@@ -1,0 +1,41 @@
+// What `record` and `analyze` share: the flags that shape the report, and making it.
+#pragma once
+
+#include "cli/command.hpp"
+#include "cli/output.hpp"
+#include "confirm/analyse.hpp"
+
+namespace unknot::tool {
+
+class AnalysisFlags {
+ public:
+  /// `own`, and then these.
+  std::vector<Flag> flags_after(std::vector<Flag> own);
+  /// Checks them, and reads the files that they name.
+  void settle();
+
+  /// Analyses the recording on that server, and prints the report. Returns the exit status.
+  int report(const Recording& recording, const std::string& server,
+             std::map<std::size_t, std::string> copies, const std::string& format, Output& output);
+
+ private:
+  bool write_files(Analysis& analysis) const;
+  void write_order(const FittedOrder& fitted) const;
+  [[nodiscard]] int own_status(const RecordResult& result, bool wrote_all) const;
+
+  bool savepoints_ = false;
+  int savepoint_depth_ = 0;
+  std::vector<std::string> ignore_;
+  std::string fail_on_ = "predicted";
+  std::optional<Confidence> failing_level_;
+  std::optional<std::string> baseline_;
+  std::optional<std::string> write_baseline_;
+  std::optional<std::string> order_;
+  std::optional<std::string> write_order_;
+  std::optional<std::string> save_;
+  Flag::Duration timeout_;
+  std::set<std::string> accepted_;
+  AnalysisOptions options_;
+};
+
+}  // namespace unknot::tool

@@ -1,0 +1,60 @@
+#include "cli/analysis_flags.hpp"
+#include "cli/commands.hpp"
+#include "cli/experiment_server.hpp"
+#include "lab/stepper.hpp"
+#include "recording/file.hpp"
+#include "values/names.hpp"
+
+namespace unknot::tool {
+namespace {
+
+/// The recorded statements, and the dumps, may name them.
+void create_roles(const std::string& server, const std::set<std::string>& roles) {
+  Connection connection{server};
+  for (const std::string& role : roles) {
+    if (connection.exec("SELECT FROM pg_roles WHERE rolname::text = $1", role).empty()) {
+      connection.exec("CREATE ROLE " + detail::quote_identifier(role));
+    }
+  }
+}
+
+class AnalyzeCommand : public Command {
+ public:
+  Usage usage() override {
+    return {.name = "analyze",
+            .summary = "Find the deadlocks in saved recordings, without the application",
+            .example = "unknot analyze shard-1.recording shard-2.recording",
+            .flags = analysis_.flags_after(
+                {{"files", &files_,
+                  "Recordings from unknot record --save-recording, which are analysed as one",
+                  "FILE", true, FileUse::read}}),
+            .formats = {"text", "json", "dot", "html"}};
+  }
+
+  int run(const CommonFlags& common) override {
+    analysis_.settle();
+    Recording recording;
+    for (const std::string& file : files_) {
+      append(recording, load_recording(file));
+    }
+    Output output{common};
+    const ExperimentServer server{common};
+    require_no_pooler(server.conninfo());
+    if (!common.dbname) {
+      create_roles(server.conninfo(), recording.roles);
+    }
+    return analysis_.report(recording, server.conninfo(), {}, common.format, output);
+  }
+
+ private:
+  AnalysisFlags analysis_;
+  std::vector<std::string> files_;
+};
+
+}  // namespace
+
+std::shared_ptr<Command> make_analyze_command() {
+  return std::make_shared<AnalyzeCommand>();
+}
+
+}  // namespace unknot::tool
