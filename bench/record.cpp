@@ -6,9 +6,9 @@
 #include <unistd.h>
 
 #include "benchmark.hpp"
+#include "capture/capture.hpp"
+#include "confirm/analyse.hpp"
 #include "load.hpp"
-#include "predict/predict.hpp"
-#include "record/capture.hpp"
 #include "server/scratch_database.hpp"
 
 namespace unknot::bench {
@@ -29,7 +29,7 @@ Seconds analysis_time(const tool::PrivateServer& server, std::size_t transaction
   const std::string pgbench = server.binaries() / "pgbench";
   output_of({pgbench, "--initialize", database.conninfo()});
   const std::string conninfo = tool::unencrypted(database.conninfo());
-  tool::Recorder recorder{conninfo, {}};
+  tool::Recorder recorder{conninfo};
   tool::capture(recorder, {.conninfo = conninfo,
                            .listen = tool::SocketAddress::parse("0"),
                            .command = {pgbench, "--no-vacuum", fmt::format("--client={}", clients),
@@ -38,9 +38,10 @@ Seconds analysis_time(const tool::PrivateServer& server, std::size_t transaction
 
   const Clock::time_point end_of_command = Clock::now();
   const tool::RecordResult result =
-      tool::predict(recorder.finish(), {.server = recorder.side_conninfo()}).result;
+      tool::analyse(recorder.finish(), {recorder.side_conninfo(), recorder.databases().copies()})
+          .result;
   const Seconds afterwards = Clock::now() - end_of_command;
-  if (result.transactions < transactions || result.is_unfinished || !result.findings.empty()) {
+  if (result.transactions < transactions || !result.gaps.empty() || !result.findings.empty()) {
     throw std::runtime_error{"the analysis lost transactions, or found a deadlock in pgbench"};
   }
   const Seconds in_all = afterwards + recorder.assembly_time();
@@ -77,7 +78,7 @@ void measure_slowdown(const tool::PrivateServer& server, bool quick, Report& rep
 Report measure_record(const tool::PrivateServer& server, bool quick) {
   Report report;
   measure_slowdown(server, quick, report);
-  const std::size_t base = quick ? 400 : 100'000;
+  const std::size_t base = quick ? 400 : 20'000;
   const Seconds smaller = analysis_time(server, base, report);
   report.add_figure("analysis_of_ten_times_as_many.growth",
                     analysis_time(server, 10 * base, report) / smaller);

@@ -3,7 +3,7 @@ find_package(rapidcheck REQUIRED)
 
 add_library(unknot_proxy STATIC support/proxy.cpp)
 target_include_directories(unknot_proxy PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(unknot_proxy PUBLIC unknot_base)
+target_link_libraries(unknot_proxy PUBLIC unknot_server)
 
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
 list(FILTER support_sources EXCLUDE REGEX "/proxy.cpp$")
@@ -29,11 +29,16 @@ function(unknot_test_program program)
   endforeach()
 endfunction()
 
-unknot_test_program(tool_test record check cli watch log replay sql report)
-target_link_libraries(tool_test PRIVATE unknot_tool)
+unknot_test_program(tool_test record known check cli watch replay sql report analysis)
+target_link_libraries(tool_test PRIVATE unknot_cli)
 add_dependencies(tool_test unknot_program soak_client)
 target_compile_definitions(tool_test PRIVATE SOAK_CLIENT="$<TARGET_FILE:soak_client>")
-set_tests_properties(record check PROPERTIES COST 100)
+set_tests_properties(record known check PROPERTIES COST 100)
+
+# All that reads bytes from outside. It needs no server, and CI also runs it under sanitizers.
+find_package(ZLIB REQUIRED)
+unknot_test_program(readers_test readers log)
+target_link_libraries(readers_test PRIVATE unknot_capture unknot_log unknot_report ZLIB::ZLIB)
 
 # The parts of the library in which threads meet.
 unknot_test_program(threads_test queue transfers session_locks transaction pg order)

@@ -7,8 +7,8 @@
 #include "check/check.hpp"
 #include "diagnosis/diagnosis.hpp"
 #include "report/advice_wording.hpp"
-#include "spec/parse_spec.hpp"
-#include "spec/write_spec.hpp"
+#include "sql/parse_spec.hpp"
+#include "sql/write_spec.hpp"
 #include "support/isolationtester.hpp"
 
 namespace unknot::test {

@@ -1,5 +1,5 @@
 add_executable(with_server with_server.cpp)
-target_link_libraries(with_server PRIVATE unknot_tool)
+target_link_libraries(with_server PRIVATE unknot_cli)
 
 foreach(check examples released installed fetched deb)
   add_test(NAME package_${check}

@@ -42,8 +42,7 @@ TEST_F(Applications, NodeWithKnex) {
 
 TEST_F(Applications, Django) {
   expect_three_bugs_and_a_clean_fix(
-      {"--savepoint-depth", "2"},
-      {"/usr/bin/python3", "-B", example_folder + "django-shop/manage.py", "test", "shop"});
+      {}, {"/usr/bin/python3", "-B", example_folder + "django-shop/manage.py", "test", "shop"});
 }
 
 TEST_F(Applications, Jdbc) {

@@ -1,31 +1,10 @@
-#include <fstream>
-
 #include <fmt/core.h>
 
 #include "record/fixture.hpp"
-#include "spec/parse_spec.hpp"
 #include "support/isolationtester.hpp"
 
 namespace unknot::test {
 namespace {
-
-const std::string both_ways =
-    in_transaction(credit(1) + credit(2)) + in_transaction(credit(2) + credit(1));
-
-/// Each session runs to its end before the next begins.
-std::string as_serial_script(const tool::Spec& spec) {
-  std::string script;
-  for (const tool::SqlBlock& block : spec.setup) {
-    script += block.sql + ";\n";
-  }
-  for (const tool::SpecSession& session : spec.sessions) {
-    script += "\\connect\n" + session.setup.value().sql + ";\n";
-    for (const tool::SpecStep& step : session.steps) {
-      script += step.block.sql + ";\n";
-    }
-  }
-  return script + spec.teardown.value().sql;
-}
 
 TEST_F(Record, KeepsTheOrderOfGeneratedUuids) {
   admin.exec("CREATE TABLE wallets (id uuid PRIMARY KEY DEFAULT gen_random_uuid(), uses int)");
@@ -64,31 +43,6 @@ TEST_F(Record, ReplaysWithTheDatabasesOwnSearchPath) {
                     database.name() + " SET search_path = shop");
   create_accounts();
   EXPECT_EQ(findings_in(both_ways), confirmed);
-}
-
-TEST_F(Record, ConfirmsTheKnownBugsAndClearsTheirFixes) {
-  Words missed;
-  int cases = 0;
-  std::ifstream index{UNKNOT_TEST_DATA "/cases/index.tsv"};
-  std::string line;
-  for (std::getline(index, line); std::getline(index, line);) {
-    const std::string name = line.substr(0, line.find('\t'));
-    if (sanitized && !name.starts_with("fk-insert-then")) {
-      continue;
-    }
-    ++cases;
-    const auto levels_in = [&](const std::string& file) {
-      return findings_in(as_serial_script(tool::load_spec(UNKNOT_TEST_DATA "/cases/" + file)));
-    };
-    EXPECT_EQ(levels_in(name + ".fixed.spec"), none) << name;
-    if (levels_in(name + ".bug.spec") != confirmed) {
-      missed.push_back(name);
-    }
-  }
-  EXPECT_EQ(cases, sanitized ? 1 : 20);
-  std::erase(missed,
-             "key-deleted-between-inserts");  // a third commit changes what is locked
-  EXPECT_EQ(missed, none);
 }
 
 TEST_F(Record, GroupsRepeatsAndSavesAPrivateReproduction) {
@@ -136,7 +90,8 @@ TEST_F(Record, KnowsWhatRulesACycleOut) {
       forward + in_transaction(credit(2) + "SELECT FROM accounts WHERE id = 1 FOR KEY SHARE;")};
   for (const std::string& script : harmless) {
     // With no time to replay, a wrong proposal would stay in the report.
-    EXPECT_EQ(findings_in(script, {"--timeout", "0s"}), none) << script;
+    record({"--timeout", "0s"}, psql(script));
+    EXPECT_EQ(findings(), none) << script;
   }
 }
 
@@ -157,7 +112,9 @@ TEST_F(Record, SaysWhyItCouldNotConfirm) {
   admin.exec("CLUSTER accounts USING accounts_pkey");
   const std::string apart =
       in_transaction(credit(1) + credit(2)) + in_transaction(credit(4) + credit(3));
-  EXPECT_EQ(record({"--timeout", "0s"}, psql(apart)).status, 0);
+  EXPECT_EQ(record({"--timeout", "0s"}, psql(apart)).status, 3);
+  EXPECT_EQ(gaps(), Words{"The time ran out before all was analysed. Raise --timeout."});
+  EXPECT_EQ(report["complete"], false);
   EXPECT_EQ(findings(), Words{"possible"});
   EXPECT_EQ(findings_in(apart), confirmed);
 }
@@ -168,13 +125,13 @@ TEST_F(Record, SeesInsideOneStringOfSeveralTransactions) {
   EXPECT_EQ(findings(), confirmed);
 }
 
-TEST_F(Record, TakesSavepointsForTransactionsWhenAsked) {
+TEST_F(Record, TakesTheSavepointsOfRolledBackTestsForTransactions) {
   const auto test = [](int first, int second) {
     return "BEGIN; INSERT INTO accounts VALUES (11, 0), (12, 0); SAVEPOINT s;" + credit(first) +
            credit(second) + "RELEASE s; ROLLBACK;";
   };
   create_accounts();
-  EXPECT_EQ(findings_in(test(11, 12) + test(12, 11)), none);
+  EXPECT_EQ(findings_in(test(11, 12) + test(12, 11)), confirmed);
   EXPECT_EQ(findings_in(test(11, 12) + test(12, 11), {"--savepoints"}), confirmed);
 }
 
@@ -229,6 +186,9 @@ TEST_F(Record, WritesAndChecksALockOrder) {
   EXPECT_EQ(record({"--order", path}, psql(in_transaction(credit(1) + note))).status, 0);
   EXPECT_EQ(record({"--order", path}, psql(in_transaction(note + credit(1)))).status, 1);
   EXPECT_EQ(report["order_violations"][0]["taken"], "table accounts");
+  record({"--order", directory.write("typo", "table accounts\ntable acounts\n")},
+         psql(in_transaction(credit(1) + note)));
+  EXPECT_TRUE(contains(report["unseen_order_entries"].dump(), "acounts"));
   const std::string tangled = in_transaction(note + credit(1)) + in_transaction(credit(1) + note);
   EXPECT_TRUE(
       contains(record({"--write-order", path}, psql(tangled)).errors, "no lock order fits"));

@@ -1,7 +1,10 @@
 #pragma once
 
+#include <csignal>
+
 #include <nlohmann/json.hpp>
 
+#include "sql/spec.hpp"
 #include "support/database.hpp"
 #include "support/program.hpp"
 #include "system/files.hpp"
@@ -45,16 +48,48 @@ class Record : public Database {
     return levels;
   }
 
+  [[nodiscard]] Words gaps() const { return report.at("gaps").get<Words>(); }
+
+  /// For a run that must leave no gap.
   Words findings_in(const std::string& script, const Words& flags = {}) {
     const Finished finished = record(flags, psql(script));
     EXPECT_LE(finished.status, 1) << finished.errors;
+    EXPECT_EQ(gaps(), none) << script;
     return findings();
   }
 
+  /// Later recordings are made in an empty one. `admin` stays where it is.
+  void use_new_database() {
+    conninfo = other_database.emplace(shared_server().conninfo()).conninfo();
+  }
+
+  std::optional<tool::ScratchDatabase> other_database;
   TemporaryDirectory directory;
   nlohmann::json report;
   const Words none{};
   const Words confirmed{"confirmed"};
+};
+
+class Listening : public Record {
+ protected:
+  void start(const std::string& server) {
+    recorder.emplace(tool::ProcessOptions{
+        .command = unknot_command({"record", "-d", server, "--listen", "0", "--format", "json"})});
+    wait_until("it listens",
+               [&] { return recorder->errors().find(" until") != std::string::npos; });
+    const std::string said = recorder->errors();
+    url = said.substr(said.find("postgresql:"), said.find(" until") - said.find("postgresql:"));
+  }
+
+  int stop() {
+    recorder->process().signal(SIGTERM);
+    const Finished finished = recorder->finish();
+    report = nlohmann::json::parse(finished.output);
+    return finished.status;
+  }
+
+  std::optional<Running> recorder;
+  std::string url;
 };
 
 inline std::string credit(int account) {
@@ -63,6 +98,21 @@ inline std::string credit(int account) {
 
 inline std::string in_transaction(const std::string& sql) {
   return "BEGIN;\n" + sql + "COMMIT;\n";
+}
+
+inline const std::string both_ways =
+    in_transaction(credit(1) + credit(2)) + in_transaction(credit(2) + credit(1));
+
+/// Each session runs to its end before the next begins.
+inline std::string as_serial_script(const tool::Spec& spec) {
+  std::string script;
+  for (const tool::SpecSession& session : spec.sessions) {
+    script += "\\connect\n" + session.setup.value().sql + ";\n";
+    for (const tool::SpecStep& step : session.steps) {
+      script += step.block.sql + ";\n";
+    }
+  }
+  return script;
 }
 
 }  // namespace unknot::test

@@ -71,7 +71,7 @@ TEST_F(OtherRows, AreRankedAcrossPartitions) {
 
 TEST_F(OtherRows, OneUnsortedLoopIsEnough) {
   ASSERT_EQ(findings_in(loops(sell, {{1, 3, 2, 4}})), confirmed);
-  EXPECT_TRUE(contains(basis(), "unsorted"));
+  EXPECT_TRUE(contains(basis(), "rewritten"));
   EXPECT_EQ(findings_in(loops(sell, {{1, 2, 3}, {4, 5, 6}})), none);
 }
 
@@ -83,7 +83,6 @@ TEST_F(OtherRows, TheLastOfThreeMayBeTheAccountForFees) {
 TEST_F(OtherRows, ARowOfOnesOwnGuardsOnlyWhatBelongsToIt) {
   const std::string pay = "UPDATE carts SET paid = true WHERE id = {};";
   ASSERT_EQ(findings_in(loops(sell, either_way, pay)), confirmed);
-  EXPECT_TRUE(contains(basis(), "of its own in carts"));
   EXPECT_EQ(findings_in(loops(sell, upwards, pay)), none);
   EXPECT_EQ(findings_in(loops(sell, {{1, 3, 2, 4}, {5, 6}}, pay)), confirmed);
 
@@ -109,14 +108,17 @@ TEST_F(OtherRows, DigitsInATextKeyAreText) {
             none);
 }
 
-TEST_F(OtherRows, AGuardThatIsMeantAsOneIsBelieved) {
-  EXPECT_EQ(findings_in(loops(sell, either_way, "SELECT FROM carts WHERE id = {} FOR UPDATE;")),
-            none);
+TEST_F(OtherRows, AGuardMayHaveNoForeignKey) {
+  const std::string guard = "SELECT FROM carts WHERE id = {} FOR UPDATE;";
+  EXPECT_EQ(findings_in(loops(sell, either_way, guard)), confirmed);
+  admin.exec_script("ALTER TABLE products ADD holder int; UPDATE products SET holder = shop");
+  ASSERT_EQ(findings_in(loops(sell, either_way, guard)), Words{"possible"});
+  EXPECT_TRUE(contains(basis(), "do not belong together"));
   EXPECT_EQ(findings_in(loops(sell, either_way, "UPDATE carts SET paid = true WHERE id = 1;")),
             none);
 }
 
-TEST_F(OtherRows, UpsertedKeysHaveAnOrderAndInsertedOnesDoNot) {
+TEST_F(OtherRows, NewKeysHaveAnOrder) {
   admin.exec("CREATE TABLE tags (id serial PRIMARY KEY, name text UNIQUE, uses int)");
   const auto tagging = [&](const std::string& on_conflict, const Inputs& inputs) {
     admin.exec("TRUNCATE tags");
@@ -124,11 +126,10 @@ TEST_F(OtherRows, UpsertedKeysHaveAnOrderAndInsertedOnesDoNot) {
         loops("INSERT INTO tags (name) VALUES ('t{}') " + on_conflict + ";", inputs));
   };
   for (const std::string on_conflict :
-       {"ON CONFLICT (name) DO UPDATE SET uses = 1", "ON CONFLICT DO NOTHING"}) {
+       {"ON CONFLICT (name) DO UPDATE SET uses = 1", "ON CONFLICT DO NOTHING", ""}) {
     EXPECT_EQ(tagging(on_conflict, either_way), confirmed) << on_conflict;
     EXPECT_EQ(tagging(on_conflict, upwards), none) << on_conflict;
   }
-  EXPECT_EQ(tagging("", either_way), none);
   EXPECT_EQ(findings_in("INSERT INTO tags (name) VALUES ('a'), ('c'), ('b'), ('d') "
                         "ON CONFLICT (name) DO UPDATE SET uses = 1"),
             confirmed);
@@ -188,8 +189,6 @@ TEST_F(OtherRows, AreConfirmedThoughTheRewrittenPaymentWouldOverdraw) {
                        from, to);
   };
   ASSERT_EQ(findings_in(test(1, 2) + test(4, 3)), confirmed);
-  EXPECT_TRUE(contains(basis(), "CHECK constraints"));
-  EXPECT_THROW(admin.exec("INSERT INTO purses VALUES (9, -1)"), Error);
 }
 
 TEST_F(OtherRows, FormARingThoughNoTestHasThemAll) {

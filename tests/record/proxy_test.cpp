@@ -1,15 +1,12 @@
 #include <csignal>
-#include <random>
 
 #include <fmt/core.h>
 #include <libpq-fe.h>
 
 #include "pg/connect.hpp"
-#include "record/assembler.hpp"
 #include "record/fixture.hpp"
 #include "server/conninfo.hpp"
 #include "system/sockets.hpp"
-#include "wire/conversation.hpp"
 
 namespace unknot::test {
 namespace {
@@ -21,28 +18,6 @@ std::string message(char type, const std::string& body) {
   return std::string{type, '\0', '\0', static_cast<char>(length >> 8U), static_cast<char>(length)} +
          body;
 }
-
-class Listening : public Record {
- protected:
-  void start(const std::string& server) {
-    recorder.emplace(tool::ProcessOptions{
-        .command = unknot_command({"record", "-d", server, "--listen", "0", "--format", "json"})});
-    wait_until("it listens",
-               [&] { return recorder->errors().find(" until") != std::string::npos; });
-    const std::string said = recorder->errors();
-    url = said.substr(said.find("postgresql:"), said.find(" until") - said.find("postgresql:"));
-  }
-
-  int stop() {
-    recorder->process().signal(SIGTERM);
-    const Finished finished = recorder->finish();
-    report = nlohmann::json::parse(finished.output);
-    return finished.status;
-  }
-
-  std::optional<Running> recorder;
-  std::string url;
-};
 
 TEST_F(Listening, ClientsBlockCancelAndNotifyAsWithoutIt) {
   create_accounts();
@@ -93,7 +68,7 @@ TEST_F(Listening, ABadMessageEndsOnlyItsConnection) {
   tool::send_all(browser, "GET ");
   EXPECT_TRUE(contains(browser.read_all(), "not PostgreSQL's protocol"));
   EXPECT_EQ(bystander.exec("SELECT 1").value<int>(), 1);
-  EXPECT_EQ(stop(), 0);
+  EXPECT_EQ(stop(), 3);
   EXPECT_TRUE(contains(report["gaps"].dump(), "limit is 256 MiB"));
 }
 
@@ -142,64 +117,6 @@ TEST_F(Record, ReplaysRowsThatCameByCopy) {
       in_transaction(credit(8) + credit(9)) + in_transaction(credit(9) + credit(8));
   EXPECT_TRUE(contains(record({}, psql(script)).output, "9\t1.00"));
   EXPECT_EQ(findings(), confirmed);
-}
-
-const std::string from_client =
-    message('P', "s\0SELECT $1\0\0\0"s) + message('D', "Ss\0"s) + message('S', "") +
-    message('B', "\0s\0\0\1\0\1\0\1\0\0\0\4\0\0\0\7\0\0"s) + message('E', "\0\0\0\0\0"s) +
-    message('S', "") + message('Q', "BEGIN; SAVEPOINT a; COPY t FROM stdin; COMMIT\0"s) +
-    message('d', "1\n");
-const std::string from_server = message('Z', "I") + message('t', "\0\1\0\0\0\x17"s) +
-                                message('Z', "I") + message('D', "\0\1\0\0\0\1x"s) +
-                                message('C', "SELECT 1\0"s) + message('Z', "I") +
-                                message('C', "BEGIN\0"s) + message('C', "SAVEPOINT\0"s) +
-                                message('G', "") + message('E', "C22P02\0\0"s) + message('Z', "E");
-
-TEST(Wire, ReadsTheSameHoweverTheBytesArrive) {
-  tool::Conversation conversation;
-  std::vector<tool::Exchange> exchanges;
-  for (const char byte : from_client) {
-    conversation.from_client({&byte, 1});
-  }
-  for (const char byte : from_server) {
-    std::ranges::move(conversation.from_server({&byte, 1}), std::back_inserter(exchanges));
-  }
-  ASSERT_EQ(exchanges.size(), 4);
-  EXPECT_EQ(exchanges[2].requests.at(0).parameters.at(0).value, "\0\0\0\7"s);
-  EXPECT_EQ(exchanges[3].outcomes.at(2).sqlstate, "22P02");
-}
-
-TEST(Wire, MutatedTrafficIsReadOrRefused) {
-  std::mt19937 random{1};
-  const auto mutated = [&](std::string bytes) {
-    for (auto changes = random() % 4; changes > 0; --changes) {
-      const std::size_t at = random() % bytes.size();
-      const std::string splice = random() % 2 == 0
-                                     ? std::string(1, static_cast<char>(random()))
-                                     : bytes.substr(random() % bytes.size(), random() % 30);
-      bytes.replace(at, random() % 2 == 0 ? splice.size() : 0, splice);
-    }
-    return bytes;
-  };
-  const tool::Catalog catalog;
-  tool::Recording recording;
-  tool::Assembler assembler{catalog, recording, {.savepoint_depth = 1}};
-  int refused = 0;
-  for (int round = 0; round < 30'000; ++round) {
-    try {
-      tool::Conversation conversation;
-      conversation.from_client(mutated(from_client));
-      const auto client = std::make_shared<tool::RecordedClient>();
-      for (tool::Exchange& exchange : conversation.from_server(mutated(from_server))) {
-        assembler.add({}, {{.client = client, .exchange = std::move(exchange)}}, 0);
-      }
-      assembler.add({}, {{.client = client, .is_farewell = true}}, 0);
-    } catch (const tool::ProtocolError&) {
-      ++refused;
-    }
-  }
-  EXPECT_GT(refused, 1000);
-  EXPECT_GT(recording.transactions, 1000);
 }
 
 }  // namespace

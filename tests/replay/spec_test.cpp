@@ -1,5 +1,5 @@
-#include "spec/parse_spec.hpp"
-#include "spec/write_spec.hpp"
+#include "sql/parse_spec.hpp"
+#include "sql/write_spec.hpp"
 #include "support/database.hpp"
 
 namespace unknot::test {

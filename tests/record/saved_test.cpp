@@ -1,0 +1,71 @@
+#include "record/fixture.hpp"
+
+namespace unknot::test {
+namespace {
+
+class Saved : public Record {
+ protected:
+  std::string save(const std::string& name, const std::string& script) {
+    const std::string path = directory.path() / name;
+    record({"--save-recording", path}, psql(script));
+    return path;
+  }
+
+  Finished analyze(Words arguments) {
+    arguments.insert(arguments.begin(), {"analyze", "--format", "json"});
+    Finished finished = run_unknot(arguments);
+    report = nlohmann::json::parse(finished.output, nullptr, false);
+    return finished;
+  }
+};
+
+TEST_F(Saved, GivesTheSameReportWithoutTheServer) {
+  create_accounts();
+  admin.exec_script("CREATE ROLE teller; GRANT ALL ON accounts TO teller");
+  const std::string file = save("run", "SET ROLE teller;" + both_ways);
+  const nlohmann::json live = report;
+  admin.exec("DROP TABLE accounts");
+  EXPECT_EQ(analyze({file}).status, 1);
+  ASSERT_EQ(findings(), confirmed);
+  EXPECT_EQ(report["findings"][0]["id"], live["findings"][0]["id"]);
+  EXPECT_EQ(report["coverage"], live["coverage"]);
+  EXPECT_EQ(analyze({file, "--fail-on", "never"}).status, 0);
+}
+
+TEST_F(Saved, ShardsMeet) {
+  const std::string schema = R"(
+    CREATE TABLE carts (id int PRIMARY KEY, n int); CREATE TABLE stock (id int PRIMARY KEY, n int);)";
+  const std::string first =
+      save("first",
+           schema + "INSERT INTO carts VALUES (1); INSERT INTO stock VALUES (2);" +
+               in_transaction(
+                   "UPDATE carts SET n = 1 WHERE id = 1; UPDATE stock SET n = 1 WHERE id = 2;"));
+  use_new_database();
+  const std::string second =
+      save("second",
+           schema + "INSERT INTO carts VALUES (7); INSERT INTO stock VALUES (8);" +
+               in_transaction(
+                   "UPDATE stock SET n = 1 WHERE id = 8; UPDATE carts SET n = 1 WHERE id = 7;"));
+  EXPECT_EQ(findings(), none);
+  EXPECT_EQ(analyze({first, second}).status, 1);
+  EXPECT_EQ(findings(), confirmed);
+  EXPECT_EQ(gaps(), none);
+}
+
+TEST_F(Saved, TheFirstFormatStillOpens) {
+  EXPECT_EQ(analyze({UNKNOT_TEST_DATA "/released/shop.recording", "--baseline",
+                     UNKNOT_TEST_DATA "/released/shop.baseline"})
+                .status,
+            0);
+  EXPECT_EQ(findings(), Words(2, "confirmed"));
+}
+
+TEST_F(Saved, ADamagedFileIsBadInput) {
+  const std::string bytes = tool::read_file(UNKNOT_TEST_DATA "/released/shop.recording");
+  const Finished finished = analyze({directory.write("cut", bytes.substr(0, bytes.size() - 9))});
+  EXPECT_EQ(finished.status, 2);
+  EXPECT_TRUE(contains(finished.errors, "cut short or damaged"));
+}
+
+}  // namespace
+}  // namespace unknot::test
