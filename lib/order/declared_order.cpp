@@ -82,6 +82,15 @@ void DeclaredOrder::add_line(std::string_view line, const std::string& origin,
   entries_.push_back(entry);
 }
 
+std::vector<std::string> DeclaredOrder::entries() const {
+  std::vector<std::string> texts;
+  texts.reserve(entries_.size());
+  for (const Entry& entry : entries_) {
+    texts.push_back(entry.text);
+  }
+  return texts;
+}
+
 Resource DeclaredOrder::table(const TableName& table) const {
   const std::string schema = explicit_schema(table);
   return {.rank = table_rank(table),

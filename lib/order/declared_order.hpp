@@ -20,6 +20,9 @@ class DeclaredOrder {
   void add_line(std::string_view line, const std::string& origin, std::source_location where);
   [[nodiscard]] bool empty() const { return entries_.empty(); }
 
+  /// As they were written, by rank.
+  [[nodiscard]] std::vector<std::string> entries() const;
+
   [[nodiscard]] Resource table(const TableName& table) const;
   [[nodiscard]] Resource advisory(const AdvisoryKey& key) const;
   [[nodiscard]] Resource counter(std::string_view name) const;
