@@ -121,7 +121,9 @@ class Recorder::Listener : public WireListener {
       are_plain = are_plain && is_plain;
       statement.may_have_written =
           !form.is_control() && (!is_plain || form.kind > SqlForm::Kind::read);
-      may_write = may_write || statement.may_have_written || form.kind == SqlForm::Kind::commit;
+      const bool runs_triggers = form.kind == SqlForm::Kind::commit &&
+                                 recorder_.databases_.tables().has_deferred_triggers();
+      may_write = may_write || statement.may_have_written || runs_triggers;
     }
     // Among other busy clients, only pg_locks tells which transaction wrote what.
     const bool needs_xids = may_write && !seen.is_idle && !is_alone();

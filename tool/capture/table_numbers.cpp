@@ -24,6 +24,9 @@ void TableNumbers::learn(std::uint32_t database, const Catalog& catalog,
     }
     by_oid_[{database, oid}] = number;
     by_file_node_[{database, relation.file_node}] = number;
+    if (relation.has_deferred_trigger || !relation.deferred_partners.empty()) {
+      has_deferred_triggers_ = true;
+    }
     if (relation.runs_code || relation.kind == 'p') {
       varying_tables_.insert(relation.bare_name);
     }

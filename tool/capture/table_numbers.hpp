@@ -3,6 +3,7 @@
 // threads.
 #pragma once
 
+#include <atomic>
 #include <map>
 #include <mutex>
 
@@ -27,6 +28,8 @@ class TableNumbers {
 
   /// Whether the statement may run code of the user's, or choose partitions by its values.
   [[nodiscard]] bool may_vary(const SqlForm& form) const;
+  /// If not, a COMMIT locks no row.
+  [[nodiscard]] bool has_deferred_triggers() const { return has_deferred_triggers_; }
 
  private:
   using Numbers = std::map<std::pair<std::uint32_t, std::uint32_t>, std::uint32_t>;
@@ -38,6 +41,7 @@ class TableNumbers {
   Numbers by_file_node_;
   std::set<std::string> varying_tables_;
   std::set<std::string> functions_;
+  std::atomic<bool> has_deferred_triggers_ = false;
 };
 
 }  // namespace unknot::tool
