@@ -6,7 +6,11 @@ foreach(check examples released installed fetched deb)
     COMMAND with_server ${CMAKE_CURRENT_SOURCE_DIR}/check ${check}
             ${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR})
 endforeach()
-set_tests_properties(package_installed package_fetched package_deb PROPERTIES LABELS packaging)
+add_test(NAME package_portable
+  COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check_portable
+          ${PROJECT_SOURCE_DIR} $<TARGET_FILE:unknot_program>)
+set_tests_properties(package_installed package_fetched package_deb package_portable
+  PROPERTIES LABELS packaging)
 
 # The first release's examples must build as they are. One that is still today's is built there.
 set(released ${PROJECT_SOURCE_DIR}/tests/data/released/examples)
