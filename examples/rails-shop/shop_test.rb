@@ -1,0 +1,37 @@
+# An ordinary suite, with three deadlocks for `unknot record` to find. SHOP=fixed runs the cure.
+require_relative "test_helper"
+require_relative ENV["SHOP"] == "fixed" ? "fixed" : "broken"
+
+class MoneyTest < ActiveSupport::TestCase
+  test "pays" do
+    buyer, seller = Account.create!([{ balance: 100 }, { balance: 0 }])
+    Shop.transfer(buyer, seller, 30)
+    assert_equal [70, 30], Account.order(:id).pluck(:balance)
+  end
+
+  test "refunds" do
+    buyer, seller = Account.create!([{ balance: 0 }, { balance: 50 }])
+    Shop.transfer(seller, buyer, 4)
+    assert_equal [4, 46], Account.order(:id).pluck(:balance)
+  end
+
+  test "charges a fee" do
+    account = Account.create!(balance: 10)
+    Shop.charge_fee(account, 3)
+    assert_equal [7], Account.pluck(:balance)
+  end
+end
+
+class StockTest < ActiveSupport::TestCase
+  test "sells a basket" do
+    tea, jam = Product.create!([{ stock: 5 }, { stock: 5 }])
+    Shop.sell([tea, jam])
+    assert_equal [4, 4], Product.order(:id).pluck(:stock)
+  end
+
+  test "sells the last ones" do
+    soap, rice = Product.create!([{ stock: 1 }, { stock: 1 }])
+    Shop.sell([rice, soap])
+    assert_equal [0, 0], Product.order(:id).pluck(:stock)
+  end
+end

@@ -1,0 +1,5 @@
+"""The application's own start-up code, which must still run."""
+
+import os
+
+os.environ["SHOP_CURRENCY"] = "EUR"
