@@ -8,6 +8,10 @@
 const { assignOwn, attempt, onAssignment, wrap } = require('./hooks.cjs');
 const notes = require('./notes.cjs');
 
+// Telling Prisma's requests from other async resources takes a look at the stack. Prisma makes
+// its pool only during its first request, so a process without a pool gets a few looks.
+let looksForPrisma = 200;
+
 /** pg's Client, Pool and Query, and Mocha's Runner, all extend EventEmitter. */
 function watchEmitters() {
   /** @param {any} emitter */
@@ -15,6 +19,7 @@ function watchEmitters() {
     if ('_pulseQueryQueue' in emitter) {
       require('./pg.cjs').watchClient(emitter);
     } else if ('_pulseQueue' in emitter && 'newClient' in emitter) {
+      looksForPrisma = Infinity;
       require('./pg.cjs').watchPool(emitter);
     } else if ('requiresPreparation' in emitter && 'submit' in emitter) {
       require('./pg.cjs').watchQuery(emitter);
@@ -73,7 +78,8 @@ function watchAsyncResources() {
    */
   function recognise(resource) {
     if (resource.constructor === AsyncResource && resource !== AsyncResource.prototype) {
-      return require('./prisma.cjs').requestRunner(run);
+      looksForPrisma -= 1;
+      return looksForPrisma >= 0 ? require('./prisma.cjs').requestRunner(run) : undefined;
     }
     if (resource.constructor.name === 'Test' && 'subtests' in resource) {
       require('./tests.cjs').watchNodeTest(resource);
