@@ -29,7 +29,8 @@ Seconds analysis_time(const tool::PrivateServer& server, std::size_t transaction
   const std::string pgbench = server.binaries() / "pgbench";
   output_of({pgbench, "--initialize", database.conninfo()});
   const std::string conninfo = tool::unencrypted(database.conninfo());
-  tool::Recorder recorder{conninfo};
+  tool::Notes notes;
+  tool::Recorder recorder{conninfo, notes};
   tool::capture(recorder, {.conninfo = conninfo,
                            .listen = tool::SocketAddress::parse("0"),
                            .command = {pgbench, "--no-vacuum", fmt::format("--client={}", clients),
@@ -73,11 +74,37 @@ void measure_slowdown(const tool::PrivateServer& server, bool quick, Report& rep
   }
 }
 
+/// Of `npm test` alone, without unknot's own start and its analysis.
+double shop_seconds(const tool::PrivateServer& server, bool with_preload) {
+  const tool::ScratchDatabase database{server.conninfo()};
+  std::vector<std::string> command{UNKNOT_PROGRAM,      "record",    "-d",
+                                   database.conninfo(), "--fail-on", "never"};
+  if (!with_preload) {
+    command.emplace_back("--no-preload");
+  }
+  command.insert(
+      command.end(),
+      {"--", "bash", "-c", R"(TIMEFORMAT=%R; { time npm test --prefix "$0" > /dev/null; } 2>&1)",
+       UNKNOT_TEST_DATA "/../../examples/node-shop"});
+  return std::stod(output_of(command));
+}
+
+void measure_preload(const tool::PrivateServer& server, bool quick, Report& report) {
+  for (int round = 0; round < (quick ? 2 : 21); ++round) {
+    const double without = shop_seconds(server, false);
+    const double with = shop_seconds(server, true);
+    report.add_figure("shop_without_preload.seconds", without);
+    report.add_figure("shop_with_preload.seconds", with);
+    report.add_ratio("preload_on_vs_off", without / with);
+  }
+}
+
 }  // namespace
 
 Report measure_record(const tool::PrivateServer& server, bool quick) {
   Report report;
   measure_slowdown(server, quick, report);
+  measure_preload(server, quick, report);
   const std::size_t base = quick ? 400 : 20'000;
   const Seconds smaller = analysis_time(server, base, report);
   report.add_figure("analysis_of_ten_times_as_many.growth",

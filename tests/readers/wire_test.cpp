@@ -41,14 +41,15 @@ const std::string failure = frame('E', "C22P02\0\0"s);
 std::vector<tool::Statement> statements_in(const std::string& client, const std::string& server) {
   tool::Conversation conversation;
   tool::SharedForms forms;
-  tool::StatementReader reader{forms};
+  tool::Notes notes;
+  tool::StatementReader reader{forms, notes};
   for (const char byte : client) {
     conversation.from_client({&byte, 1});
   }
   std::vector<tool::Statement> statements;
   for (const char byte : ready + server) {
     for (tool::Exchange& exchange : conversation.from_server({&byte, 1})) {
-      std::ranges::move(reader.statements_of(exchange), std::back_inserter(statements));
+      std::ranges::move(reader.statements_of(1, exchange), std::back_inserter(statements));
     }
   }
   return statements;
@@ -119,11 +120,12 @@ TEST(Wire, MutatedTrafficIsReadOrRefused) {
   for (std::size_t session = 0; session < 4'000; ++session) {
     try {
       tool::Conversation conversation;
-      tool::StatementReader reader{forms};
+      tool::Notes notes;
+      tool::StatementReader reader{forms, notes};
       conversation.from_client(mutated(from_client, random));
       for (tool::Exchange& exchange :
            conversation.from_server(mutated(ready + from_server, random))) {
-        std::vector<tool::Statement> statements = reader.statements_of(exchange);
+        std::vector<tool::Statement> statements = reader.statements_of(1, exchange);
         for (const tool::Statement& statement : statements) {
           tool::rows_of(statement.answer);
           tool::sql_with_values(statement);

@@ -48,6 +48,30 @@ class Record : public Database {
     return levels;
   }
 
+  /// For each finding in the last report, its places, such as "pay.js:4 pay.js:5".
+  [[nodiscard]] std::set<std::string> places() const {
+    std::set<std::string> all;
+    for (const auto& finding : report.at("findings")) {
+      std::map<int, std::string> by_line;
+      for (const auto& location : finding.at("locations")) {
+        by_line[location.at("line")] = std::filesystem::path{location.at("file")}.filename();
+      }
+      std::string text;
+      for (const auto& [line, file] : by_line) {
+        text += (text.empty() ? "" : " ") + file + ':' + std::to_string(line);
+      }
+      all.insert(text);
+    }
+    return all;
+  }
+
+  /// With the temporary directory as the working one.
+  Finished run_there(const Words& arguments, const std::string& folder = ".") {
+    Words command{"env", "--chdir", directory.path() / folder};
+    std::ranges::copy(unknot_command(arguments), std::back_inserter(command));
+    return Running{{.command = command}}.finish();
+  }
+
   [[nodiscard]] Words gaps() const { return report.at("gaps").get<Words>(); }
 
   /// For a run that must leave no gap.

@@ -42,6 +42,23 @@ class OtherRows : public Record {
   [[nodiscard]] std::string basis() const { return report["findings"][0]["basis"]; }
 };
 
+TEST_F(OtherRows, TextMayBeSortedByItsBytesOrAsInADictionary) {
+  admin.exec(
+      "INSERT INTO products (id, sku) SELECT 10 + n, (ARRAY['a', 'B', 'c', 'd', 'é', 'f'])[n] "
+      "FROM generate_series(1, 6) AS n");
+  const auto baskets = [](const std::vector<Words>& all) {
+    std::string script;
+    for (const Words& basket : all) {
+      const std::string update = "UPDATE products SET stock = 1 WHERE sku = '";
+      script += in_transaction(update + basket[0] + "';" + update + basket[1] + "';");
+    }
+    return script;
+  };
+  EXPECT_EQ(findings_in(baskets({{"a", "B"}, {"c", "d"}, {"é", "f"}})), none);
+  EXPECT_EQ(findings_in(baskets({{"B", "a"}, {"c", "d"}, {"f", "é"}})), none);
+  EXPECT_EQ(findings_in(baskets({{"a", "B"}, {"f", "é"}})), confirmed);
+}
+
 TEST_F(OtherRows, MayBeSortedByAnyKeyThatTheStatementsUse) {
   const std::string by_sku = "UPDATE products SET stock = stock - 1 WHERE sku = 's{}';";
   EXPECT_EQ(findings_in(loops(by_sku, upwards)), none);

@@ -17,7 +17,10 @@ tool::CheckResult mirrored(tool::LockUse held, tool::LockUse wanted, const std::
   tool::DeadlockCase found{.sessions = {{name}, {"b"}}};
   for (std::size_t step = 0; step < 4; ++step) {
     found.timeline.push_back(
-        {step % 2, "s" + std::to_string(step), sql, "f.sql:1",
+        {step % 2,
+         "s" + std::to_string(step),
+         sql,
+         {{std::make_shared<tool::CodeLine>(tool::CodeLine{"f.sql", 1})}},
          step < 2 ? tool::TimelineStep::Effect::done : tool::TimelineStep::Effect::waits});
   }
   for (std::size_t session = 0; session < 2; ++session) {

@@ -210,9 +210,12 @@ class Binder {
     }
     const Edge& edge = guest_.edge;
     const auto was_shown = [&](const std::vector<std::size_t>& columns) {
-      const int direction = compare_claims(*shared_[0].theirs, *shared_[1].theirs, columns);
-      return direction == compare_claims(*edge.holds, *edge.waits, columns) ||
-             habits_.has_gone(edge, columns, direction);
+      return std::ranges::all_of(collations, [&](Collation collation) {
+        const int direction =
+            compare_claims(*shared_[0].theirs, *shared_[1].theirs, columns, collation);
+        return direction == compare_claims(*edge.holds, *edge.waits, columns, collation) ||
+               habits_.has_gone(edge, columns, direction, collation);
+      });
     };
     const RowImage* row = edge.waits->lock->row.get();
     for (std::size_t place = 0; row != nullptr && place < row->values.size(); ++place) {
@@ -228,9 +231,12 @@ class Binder {
   bool keeps_rows_apart() {
     const Edge& edge = guest_.edge;
     const std::vector<std::size_t>& order = edge.waits->order_columns;
-    const bool is_unsorted =
-        edge.holds->is_set_apart || edge.waits->is_set_apart ||
-        (habits_.has_gone(edge, order, 1) && habits_.has_gone(edge, order, -1));
+    const auto goes_both_ways = [&](Collation collation) {
+      return habits_.has_gone(edge, order, 1, collation) &&
+             habits_.has_gone(edge, order, -1, collation);
+    };
+    const bool is_unsorted = edge.holds->is_set_apart || edge.waits->is_set_apart ||
+                             std::ranges::all_of(collations, goes_both_ways);
     for (const Claim& claim : claimant_.claims) {
       const bool is_displaced =
           claim.key.size() == 2 && claim.lock->kind == LockTarget::Kind::row &&

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "analysis/ids.hpp"
+#include "model/ids.hpp"
 
 namespace unknot::tool {
 namespace {
@@ -207,26 +207,22 @@ class CycleSearch {
     if (chain.size() > 2 && blocks(first, last)) {
       close_ring(chain);
     }
-    // Each ring is looked for from its lowest family only.
-    const bool is_new_family =
-        reached > first.holds->family && std::ranges::none_of(chain, [&](const EdgeGroup* link) {
-          const std::size_t held = link->front().holds->family;
-          return held == reached || paired_.contains(std::minmax(held, reached));
-        });
-    if (!is_new_family || chain.size() >= search_.most_parties) {
+    if (!is_new_to(chain, reached) || chain.size() >= search_.most_parties) {
       return;
     }
     const std::size_t links_left = search_.most_parties - chain.size();
     for (auto next = groups_.lower_bound({reached, 0});
          next != groups_.end() && next->first.first == reached; ++next) {
       const FamilyPair back{next->first.second, first.holds->family};
-      const bool can_close = back.first == back.second || links_left > 2 ||
-                             (links_left == 2 && groups_.contains(back));
+      const bool leads_on = links_left > 2 || (links_left == 2 && groups_.contains(back));
+      const bool can_close = back.first == back.second ||
+                             (leads_on && back.first != reached && is_new_to(chain, back.first));
       if (!can_close) {
         continue;
       }
       for (const EdgeGroup& group : next->second) {
-        if (++ring_steps_ <= most_ring_steps && blocks(group.front(), last)) {
+        if (++ring_steps_ <= most_ring_steps && blocks(group.front(), last) &&
+            !has_rival_in(chain, group.front())) {
           chain.push_back(&group);
           extend_ring(chain);
           chain.pop_back();
@@ -235,18 +231,29 @@ class CycleSearch {
     }
   }
 
+  /// Each ring is looked for from its lowest family only.
+  [[nodiscard]] bool is_new_to(const std::vector<const EdgeGroup*>& chain,
+                               std::size_t family) const {
+    return family > chain.front()->front().holds->family &&
+           std::ranges::none_of(chain, [&](const EdgeGroup* link) {
+             const std::size_t held = link->front().holds->family;
+             return held == family || paired_.contains(std::minmax(held, family));
+           });
+  }
+
+  /// Those two would deadlock without the others.
+  [[nodiscard]] bool has_rival_in(const std::vector<const EdgeGroup*>& chain,
+                                  const Edge& edge) const {
+    return std::ranges::any_of(chain, [&](const EdgeGroup* link) {
+      return rivals_.contains(templates_of(link->front(), edge));
+    });
+  }
+
   void close_ring(const std::vector<const EdgeGroup*>& chain) {
     std::vector<Edge> edges;
     edges.reserve(chain.size());
     for (const EdgeGroup* group : chain) {
       edges.push_back(group->front());
-    }
-    for (const Edge& one : edges) {
-      for (const Edge& other : edges) {
-        if (&one < &other && rivals_.contains(templates_of(one, other))) {
-          return;  // these two deadlock without the others
-        }
-      }
     }
     for (std::size_t turn = 0; turn < edges.size() && propose(edges); ++turn) {
       ring_steps_ += 100;

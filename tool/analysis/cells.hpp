@@ -1,6 +1,7 @@
 // Values in their domains, and bindings, which map the one transaction's onto another's.
 #pragma once
 
+#include <array>
 #include <map>
 #include <string>
 #include <string_view>
@@ -41,8 +42,14 @@ struct Binding {
   }
 };
 
-/// Whole numbers go by size, and other values by their bytes, as most languages sort them.
-int compare_values(std::string_view first, std::string_view second, bool may_be_numbers = true);
+/// Most languages sort text by its bytes. Most databases sort it as a dictionary does, with 'a'
+/// before 'B'. Code is unsorted only if it is so by both.
+enum class Collation { bytes, dictionary };
+inline constexpr std::array collations{Collation::bytes, Collation::dictionary};
+
+/// -1, 0 or 1. Whole numbers go by size.
+int compare_values(std::string_view first, std::string_view second, bool may_be_numbers = true,
+                   Collation collation = Collation::bytes);
 
 /// Whether it belongs to `any_domain`.
 bool is_distinctive(std::string_view value);

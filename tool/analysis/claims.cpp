@@ -241,8 +241,8 @@ Holding holding_while(const Claim& held, const Claim& wanted) {
   return held.family == wanted.family && held.key == wanted.key ? Holding::no : Holding::perhaps;
 }
 
-int compare_claims(const Claim& first, const Claim& second,
-                   const std::vector<std::size_t>& columns) {
+int compare_claims(const Claim& first, const Claim& second, const std::vector<std::size_t>& columns,
+                   Collation collation) {
   for (const std::size_t place : columns) {
     const RowImage& one = *first.lock->row;
     const RowImage& other = *second.lock->row;
@@ -250,14 +250,16 @@ int compare_claims(const Claim& first, const Claim& second,
       continue;
     }
     const bool may_be_numbers = one.table->columns[place].type != Column::Type::text;
-    if (const int order = compare_values(one.values[place].value_or(""),
-                                         other.values[place].value_or(""), may_be_numbers)) {
+    if (const int order =
+            compare_values(one.values[place].value_or(""), other.values[place].value_or(""),
+                           may_be_numbers, may_be_numbers ? Collation::bytes : collation)) {
       return order;
     }
   }
   for (std::size_t at = 0; columns.empty() && at < std::min(first.key.size(), second.key.size());
        ++at) {
-    if (const int order = compare_values(first.key[at].value, second.key[at].value)) {
+    if (const int order =
+            compare_values(first.key[at].value, second.key[at].value, true, collation)) {
       return order;
     }
   }

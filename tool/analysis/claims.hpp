@@ -55,7 +55,7 @@ enum class Holding { no, perhaps, yes };
 Holding holding_while(const Claim& held, const Claim& wanted);
 
 /// -1, 0 or 1, as the first sorts by these columns of its row. With none, by their keys.
-int compare_claims(const Claim& first, const Claim& second,
-                   const std::vector<std::size_t>& columns);
+int compare_claims(const Claim& first, const Claim& second, const std::vector<std::size_t>& columns,
+                   Collation collation = Collation::bytes);
 
 }  // namespace unknot::tool

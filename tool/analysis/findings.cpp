@@ -5,7 +5,7 @@
 
 #include <fmt/format.h>
 
-#include "analysis/ids.hpp"
+#include "model/ids.hpp"
 #include "sql/literal.hpp"
 #include "sql/normalised.hpp"
 #include "sql/tags.hpp"
@@ -84,8 +84,25 @@ std::set<std::size_t> steps_before_wait(const Party& party) {
   return steps;
 }
 
-Caller caller_of(const Profile& profile, const Workload& workload) {
-  Caller caller{workload.template_of(*profile.unit).id, source_of(*profile.unit, workload)};
+std::vector<TimelineStep> recorded_steps_of(const Candidate& candidate, const Workload& workload) {
+  std::vector<TimelineStep> steps;
+  for (std::size_t party = 0; party < candidate.parties.size(); ++party) {
+    const Profile& profile = candidate.parties[party].profile();
+    for (std::size_t step = 0; step < profile.steps.size(); ++step) {
+      steps.push_back({party, step_name(party, step),
+                       sql_with_values(*profile.steps[step].statement).substr(0, longest_sql_shown),
+                       site_of(profile, step, workload)});
+    }
+  }
+  return steps;
+}
+
+Caller caller_of(const Party& party, const Workload& workload) {
+  const Profile& profile = party.profile();
+  Caller caller{.id = workload.template_of(*profile.unit).id,
+                .source = source_of(*profile.unit, workload),
+                .sites = {site_of(profile, party.holds().step, workload),
+                          site_of(profile, party.waits().step, workload)}};
   for (const Acquisition& lock : profile.locks) {
     const bool is_weak =
         lock.mode == LockMode{RowLock::key_share} ||
@@ -107,7 +124,7 @@ std::vector<Caller> callers_in(const Cause& cause, const Workload& workload) {
     for (const Party& party : candidate.parties) {
       const std::string& id = workload.template_of(*party.profile().unit).id;
       if (!callers.contains(id)) {
-        callers[id] = caller_of(party.profile(), workload);
+        callers[id] = caller_of(party, workload);
       }
       signatures.push_back(released_signature(party.profile(), party.holds(), party.waits()));
       callers_by_signature[signatures.back()].insert(id);
@@ -146,6 +163,10 @@ std::string step_name(std::size_t party, std::size_t step) {
   return fmt::format("{}{}", static_cast<char>('a' + party), step + 1);
 }
 
+CallSite site_of(const Profile& profile, std::size_t step, const Workload& workload) {
+  return workload.relays.site_of(*profile.steps[step].statement);
+}
+
 TransactionSource source_of(const Unit& unit, const Workload& workload) {
   TransactionSource source{.application = unit.transaction->application,
                            .runs = workload.template_of(unit).units.size()};
@@ -167,7 +188,8 @@ std::string released_signature(const Profile& profile, const Acquisition& holds,
   return signature;
 }
 
-DeadlockCase deadlock_of(const Candidate& candidate, const Performance* performance) {
+DeadlockCase deadlock_of(const Candidate& candidate, const Workload& workload,
+                         const Performance* performance) {
   using Effect = TimelineStep::Effect;
   const std::vector<Party>& parties = candidate.parties;
   std::vector<std::size_t> in_turn(parties.size());
@@ -179,8 +201,8 @@ DeadlockCase deadlock_of(const Candidate& candidate, const Performance* performa
     const bool was_run = performance != nullptr && statement.form->kind != SqlForm::Kind::commit;
     const std::string sql = was_run ? performance->sql[party][step] : sql_with_values(statement);
     turns[{party, step}] = found.timeline.size();
-    found.timeline.push_back(
-        {party, step_name(party, step), sql.substr(0, longest_sql_shown), "", effect});
+    found.timeline.push_back({party, step_name(party, step), sql.substr(0, longest_sql_shown),
+                              site_of(parties[party].profile(), step, workload), effect});
   };
 
   for (const std::size_t party : performance != nullptr ? performance->first_to_last : in_turn) {
@@ -220,7 +242,9 @@ DeadlockCase deadlock_of(const Candidate& candidate, const Performance* performa
 }
 
 RecordFinding finding_of(const Cause& cause, const Candidate& shown, const Workload& workload) {
-  RecordFinding finding{.id = cause.id, .callers = callers_in(cause, workload)};
+  RecordFinding finding{.id = cause.id,
+                        .recorded_steps = recorded_steps_of(shown, workload),
+                        .callers = callers_in(cause, workload)};
   for (const Party& party : shown.parties) {
     finding.sources.push_back(source_of(*party.profile().unit, workload));
     finding.sources.back().session = party_name(finding.sources.size() - 1);
@@ -260,7 +284,7 @@ std::string doubt_in_words(Doubt doubt) {
   return clauses.at(doubt);
 }
 
-std::string difference_in_words(std::size_t party, const Difference& difference) {
+std::string difference_in_words(std::size_t party, const Difference& difference, bool with_values) {
   const std::string step = step_name(party, difference.step);
   const std::string going_on =
       fmt::format("{} goes on as recorded though {}", party_name(party), step);
@@ -273,6 +297,9 @@ std::string difference_in_words(std::size_t party, const Difference& difference)
     case Difference::Kind::order:
       return fmt::format("{} reads its {} in another order", going_on, difference.column);
     default:
+      if (!with_values) {
+        return fmt::format("{} reads another {}", going_on, difference.column);
+      }
       return fmt::format("{} reads {} as {}, not {}", going_on, difference.column,
                          value_in_words(difference.replayed), value_in_words(difference.recorded));
   }

@@ -10,6 +10,7 @@ namespace unknot::tool {
 std::string party_name(std::size_t party);
 std::string step_name(std::size_t party, std::size_t step);
 
+CallSite site_of(const Profile& profile, std::size_t step, const Workload& workload);
 TransactionSource source_of(const Unit& unit, const Workload& workload);
 
 /// What the first release hashed for one party of a cycle.
@@ -25,7 +26,8 @@ struct Performance {
 };
 
 /// Without a performance, with the statements as they were recorded.
-DeadlockCase deadlock_of(const Candidate& candidate, const Performance* performance = nullptr);
+DeadlockCase deadlock_of(const Candidate& candidate, const Workload& workload,
+                         const Performance* performance = nullptr);
 
 /// All but its confidence, its basis and its deadlock.
 RecordFinding finding_of(const Cause& cause, const Candidate& shown, const Workload& workload);
@@ -36,6 +38,6 @@ void drop_overshadowed(std::vector<RecordFinding>& findings);
 
 /// These complete "It assumes that".
 std::string doubt_in_words(Doubt doubt);
-std::string difference_in_words(std::size_t party, const Difference& difference);
+std::string difference_in_words(std::size_t party, const Difference& difference, bool with_values);
 
 }  // namespace unknot::tool

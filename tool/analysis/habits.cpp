@@ -7,8 +7,10 @@ namespace {
 
 constexpr int edges_of_each_kind = 2;
 
-int direction_of(const Claim& first, const Claim& second) {
-  return first.family == second.family ? compare_claims(first, second, second.order_columns) : 0;
+int direction_of(const Claim& first, const Claim& second, Collation collation = Collation::bytes) {
+  return first.family == second.family
+             ? compare_claims(first, second, second.order_columns, collation)
+             : 0;
 }
 
 /// Of the claims at one place so far, those that stand for all.
@@ -41,10 +43,12 @@ std::ptrdiff_t rank_in(const std::vector<Claim*>& run, const Claim* claim) {
 
 std::vector<Edge> edges_of(const Claimant& claimant) {
   std::vector<Edge> edges;
-  std::map<std::tuple<std::size_t, std::size_t, std::size_t, std::size_t, int, bool>, int> counts;
+  std::map<std::tuple<std::size_t, std::size_t, std::size_t, std::size_t, int, int, bool>, int>
+      counts;
   const auto add = [&](const Claim& holds, const Claim& waits) {
     if (waits.lock->can_wait && holding_while(holds, waits) != Holding::no &&
         ++counts[{holds.place, holds.family, waits.place, waits.family, direction_of(holds, waits),
+                  direction_of(holds, waits, Collation::dictionary),
                   holds.is_set_apart || waits.is_set_apart}] <= edges_of_each_kind) {
       edges.push_back({&claimant, &holds, &waits});
     }
@@ -139,8 +143,11 @@ void Habits::note_directions(const Edge& edge) {
     return;
   }
   const auto note = [&](const Edge& seen, const std::vector<std::size_t>& columns) {
-    directions_.emplace(seen.claimant->template_number(), seen.holds->place, seen.waits->place,
-                        columns, compare_claims(*seen.holds, *seen.waits, columns));
+    for (const Collation collation : collations) {
+      directions_.emplace(seen.claimant->template_number(), seen.holds->place, seen.waits->place,
+                          columns, compare_claims(*seen.holds, *seen.waits, columns, collation),
+                          collation);
+    }
   };
   note(edge, waits->order_columns);
   for (std::size_t place = 0; waits->lock->row && place < waits->lock->row->values.size();
@@ -173,10 +180,10 @@ void Habits::note_lookups(const ProfiledStep& step) {
   }
 }
 
-bool Habits::has_gone(const Edge& edge, const std::vector<std::size_t>& columns,
-                      int direction) const {
-  return directions_.contains(
-      {edge.claimant->template_number(), edge.holds->place, edge.waits->place, columns, direction});
+bool Habits::has_gone(const Edge& edge, const std::vector<std::size_t>& columns, int direction,
+                      Collation collation) const {
+  return directions_.contains({edge.claimant->template_number(), edge.holds->place,
+                               edge.waits->place, columns, direction, collation});
 }
 
 bool Habits::sets_apart_by_design(const Claimant& claimant, const Claim& claim) const {

@@ -23,7 +23,7 @@ class Habits {
 
   /// Whether some run took two keys at these places in this direction, by these columns.
   [[nodiscard]] bool has_gone(const Edge& edge, const std::vector<std::size_t>& columns,
-                              int direction) const;
+                              int direction, Collation collation) const;
   /// Whether every run of the claim's loop sets the same end apart in the same way, as code does
   /// that sorts two accounts and then takes the one for fees.
   [[nodiscard]] bool sets_apart_by_design(const Claimant& claimant, const Claim& claim) const;
@@ -47,7 +47,8 @@ class Habits {
   void note_keys(const Claimant& claimant);
   void note_lookups(const ProfiledStep& step);
 
-  std::set<std::tuple<std::size_t, std::size_t, std::size_t, std::vector<std::size_t>, int>>
+  std::set<
+      std::tuple<std::size_t, std::size_t, std::size_t, std::vector<std::size_t>, int, Collation>>
       directions_;
   std::set<CodePlace> apart_by_design_;
   std::set<std::string> lookup_domains_;

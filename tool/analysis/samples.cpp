@@ -73,7 +73,10 @@ void add_value_features(const Unit& unit, std::set<std::size_t>& features) {
       }
       const auto [last, is_first] = last_values.try_emplace(*series, *values[number]);
       if (!is_first && last->second != *values[number]) {
-        features.insert(hash_of(*series, compare_values(last->second, *values[number]) < 0));
+        const auto rises = [&, before = last](Collation collation) {
+          return compare_values(before->second, *values[number], true, collation) < 0;
+        };
+        features.insert(hash_of(*series, rises(Collation::bytes), rises(Collation::dictionary)));
         last->second = *values[number];
       }
     }

@@ -4,7 +4,7 @@
 
 #include "access.hpp"
 #include "analysis/findings.hpp"
-#include "analysis/ids.hpp"
+#include "model/ids.hpp"
 #include "order/order_state.hpp"
 #include "recording/values.hpp"
 #include "system/text_file.hpp"
@@ -101,11 +101,13 @@ std::vector<OrderBreach> find_breaches(const Profiles& profiles, const LockOrder
         stable_id({"held " + first.label + profile->form_at(held->step).reduced,
                    "taken " + second.label + profile->form_at(taken->step).reduced});
     if (ids.insert(id).second) {
-      breaches.push_back({id, false, first.label,
+      breaches.push_back({id, false, false, first.label,
                           sql_with_values(*profile->steps[held->step].statement), second.label,
                           sql_with_values(*profile->steps[taken->step].statement),
                           source_of(*profile->unit, workload),
                           stable_id({"order", released_signature(*profile, *held, *taken)})});
+      breaches.back().sites = {site_of(*profile, held->step, workload),
+                               site_of(*profile, taken->step, workload)};
     }
   }
   return breaches;

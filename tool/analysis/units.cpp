@@ -4,10 +4,10 @@
 #include <map>
 
 #include "analysis/hash.hpp"
-#include "analysis/ids.hpp"
 #include "analysis/roles.hpp"
 #include "analysis/savepoints.hpp"
 #include "analysis/wrappers.hpp"
+#include "model/ids.hpp"
 
 namespace unknot::tool {
 namespace {
@@ -199,7 +199,9 @@ class WorkloadBuilder {
 }  // namespace
 
 Workload workload_of(const Recording& recording, const UnitOptions& options) {
-  return WorkloadBuilder{recording, options}.build();
+  Workload workload = WorkloadBuilder{recording, options}.build();
+  workload.relays = Relays{recording};
+  return workload;
 }
 
 }  // namespace unknot::tool

@@ -4,6 +4,7 @@
 #include <deque>
 
 #include "analysis/ignore.hpp"
+#include "analysis/relays.hpp"
 #include "recording/recording.hpp"
 
 namespace unknot::tool {
@@ -53,6 +54,7 @@ struct Workload {
   /// For each database, the relations that it had before the recording and did not make again.
   std::vector<std::set<NamedTable>> old_relations{};
   std::size_t ignored = 0;
+  Relays relays{};
 
   [[nodiscard]] const Template& template_of(const Unit& unit) const {
     return templates.at(unit.template_number);

@@ -9,6 +9,8 @@
 
 #include "pg/connect.hpp"
 #include "server/conninfo.hpp"
+#include "system/cleanup.hpp"
+#include "system/files.hpp"
 #include "system/process.hpp"
 #include "system/signal_queue.hpp"
 
@@ -28,50 +30,42 @@ constexpr std::string_view guard_command_script = R"(
   read -r _ || end_tree "$1"
 )";
 
-std::string percent_encoded(std::string_view text) {
-  std::string encoded;
-  for (const char byte : text) {
-    const auto code = static_cast<unsigned char>(byte);
-    const bool is_plain = std::isalnum(code) != 0 || byte == '_' || byte == '-' || byte == '.';
-    encoded += is_plain ? std::string{byte} : fmt::format("%{:02X}", code);
-  }
-  return encoded;
-}
+constexpr std::chrono::seconds patience_for_first_client{5};
 
-struct Login {
-  std::string user;
-  std::string password;
-  std::string database;
-  std::string options;
-
-  [[nodiscard]] std::string url(const SocketAddress& proxy, bool with_password) const {
-    const std::string host = proxy.host();
-    return fmt::format("postgresql://{}{}@{}:{}/{}", percent_encoded(user),
-                       with_password && !password.empty() ? ':' + percent_encoded(password) : "",
-                       host.find(':') == std::string::npos ? host : '[' + host + ']', proxy.port(),
-                       percent_encoded(database));
+/// For the command to trust. It lasts as long as this object.
+class CertificateFile {
+ public:
+  explicit CertificateFile(const TlsIdentity& identity)
+      : cleanup_(
+            [this] { folder_ = make_private_directory(std::filesystem::temp_directory_path()); },
+            [this] { std::filesystem::remove_all(folder_); }) {
+    write_file(path(), identity.certificate_pem() + inherited_by_node());
   }
+
+  [[nodiscard]] std::string path() const { return folder_ / "certificate.pem"; }
+
+ private:
+  /// Node takes only one file of further certificates.
+  static std::string inherited_by_node() {
+    const char* file = std::getenv("NODE_EXTRA_CA_CERTS");
+    return file != nullptr && access(file, R_OK) == 0 ? read_file(file) : "";
+  }
+
+  std::filesystem::path folder_;
+  Cleanup cleanup_;
 };
 
-ProcessOptions application(const CaptureOptions& options, const Login& login,
-                           const SocketAddress& proxy) {
-  ProcessOptions process{
-      .command = options.command,
-      .environment = {{"DATABASE_URL", login.url(proxy, true) + options.url_query},
-                      {"PGHOST", proxy.host()},
-                      {"PGPORT", std::to_string(proxy.port())},
-                      {"PGUSER", login.user},
-                      {"PGDATABASE", login.database},
-                      {"PGSSLMODE", "disable"}},
-      .unset = {"PGHOSTADDR", "PGSERVICE", "PGCHANNELBINDING", "PGSSLNEGOTIATION"},
-      .output = options.command_output};
-  for (const auto& [name, value] :
-       {std::pair{"PGPASSWORD", login.password}, {"PGOPTIONS", login.options}}) {
-    if (!value.empty()) {
-      process.environment[name] = value;
+/// Calls `on_silence` unless it is stopped first.
+std::jthread start_silence_timer(const std::function<void()>& on_silence) {
+  return std::jthread{[on_silence](const std::stop_token& stop) {
+    std::mutex mutex;
+    std::unique_lock lock{mutex};
+    std::condition_variable_any{}.wait_for(lock, stop, patience_for_first_client,
+                                           [] { return false; });
+    if (!stop.stop_requested()) {
+      on_silence();
     }
-  }
-  return process;
+  }};
 }
 
 int run_to_its_end(const ProcessOptions& options) {
@@ -98,24 +92,38 @@ std::string unencrypted(const std::string& conninfo) {
   const std::string mode = setting_in_effect(conninfo, "sslmode");
   if (mode == "require" || mode.starts_with("verify")) {
     throw UsageError{
-        {.message = "the proxy cannot read an encrypted connection, and sslmode is " + mode,
-         .hint = "Use a development server that accepts sslmode=disable."}};
+        {.message =
+             "the proxy does not encrypt its connection to the server, and sslmode is " + mode,
+         .hint = "Use a development server that accepts sslmode=disable. If it is the application "
+                 "that needs TLS, add --tls."}};
   }
   return with_settings(conninfo, {{"sslmode", "disable"}, {"gssencmode", "disable"}});
 }
 
 int capture(Recorder& recorder, const CaptureOptions& options) {
+  const std::optional<TlsIdentity> tls =
+      options.offers_tls ? std::optional{TlsIdentity{}} : std::nullopt;
+  std::atomic<bool> has_had_client = false;
   WireProxyOptions wiring{
       .listen = options.listen,
       .server = {},
       .admitted = {},
       .on_connect =
-          [&](const StartupParameters& parameters) { return recorder.listen_to(parameters); },
+          [&](const StartupParameters& parameters) {
+            has_had_client = true;
+            return recorder.listen_to(parameters);
+          },
       .on_error =
-          [&](const std::string& why) { recorder.note_gap({Gap::Kind::connection_ended, why}); }};
+          [&](const std::string& why) { recorder.note_gap({Gap::Kind::connection_ended, why}); },
+      .on_failed_login =
+          [&](const FailedLogin& failure) {
+            has_had_client = true;
+            options.on_failed_login(failure);
+          },
+      .tls = tls ? &*tls : nullptr};
   pg::OwnedConnection model = pg::connect(options.conninfo, {});
   const Login login{PQuser(model.get()), PQpass(model.get()), PQdb(model.get()),
-                    PQoptions(model.get())};
+                    PQoptions(model.get()), options.url_query};
   wiring.server = SocketAddress::of_peer(PQsocket(model.get()));
   // Over a Unix socket the server takes every client for this program's user.
   if (wiring.server.storage.ss_family == AF_UNIX && options.listen.is_loopback()) {
@@ -125,8 +133,23 @@ int capture(Recorder& recorder, const CaptureOptions& options) {
 
   const WireProxy proxy{wiring};
   if (!options.command.empty()) {
+    ProcessOptions process{.command = options.command,
+                           .environment = options.preload_variables,
+                           .output = options.command_output};
+    std::optional<CertificateFile> certificate;
+    if (tls) {
+      const std::string path = certificate.emplace(*tls).path();
+      process.environment.insert(
+          {{"PGSSLROOTCERT", path}, {"NODE_EXTRA_CA_CERTS", path}, {"PGSSLMODE", "require"}});
+    }
+    options.variables.apply(login, proxy.address(), process);
+    const std::jthread timer = start_silence_timer([&] {
+      if (!has_had_client) {
+        options.on_silence(patience_for_first_client, proxy.address());
+      }
+    });
     try {
-      return run_to_its_end(application(options, login, proxy.address()));
+      return run_to_its_end(process);
     } catch (const LaunchError& error) {
       throw UsageError{{.message = error.what(), .hint = "Check the command after --."}};
     }

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "capture/environment.hpp"
 #include "capture/recorder.hpp"
 
 namespace unknot::tool {
@@ -18,6 +19,14 @@ struct CaptureOptions {
   int command_output;
   /// To end the command's DATABASE_URL with.
   std::string url_query{};
+  std::map<std::string, std::string> preload_variables{};
+  VariableChoice variables{};
+  bool offers_tls = false;
+  /// These are called on other threads.
+  std::function<void(const FailedLogin&)> on_failed_login = [](const auto&...) {};
+  /// The command has run for this long, and nobody has come to this address.
+  std::function<void(std::chrono::seconds, const SocketAddress&)> on_silence = [](const auto&...) {
+  };
 };
 
 /// `conninfo` without encryption, which the proxy could not read. Throws UsageError if it demands

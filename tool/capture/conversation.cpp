@@ -247,6 +247,9 @@ void Conversation::end_statement(std::string_view tag, std::string_view sqlstate
 }
 
 void Conversation::fail(std::string_view sqlstate) {
+  if (backend_pid_ == 0) {
+    login_error_ = sqlstate;
+  }
   is_copying_ = false;
   const bool is_simple = current('Q') != nullptr || current('F') != nullptr;
   skips_to_sync_ = !is_simple;

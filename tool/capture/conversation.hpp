@@ -21,6 +21,8 @@ class Conversation {
   std::vector<Exchange> from_server(std::string_view bytes);
 
   [[nodiscard]] int backend_pid() const { return backend_pid_; }
+  /// The SQLSTATE with which the server refused the login, or empty.
+  [[nodiscard]] const std::string& login_error() const { return login_error_; }
 
  private:
   using Columns = std::shared_ptr<const std::vector<AnswerColumn>>;
@@ -75,6 +77,7 @@ class Conversation {
   Exchange exchange_;
   std::string application_;
   int backend_pid_ = 0;
+  std::string login_error_;
 };
 
 }  // namespace unknot::tool

@@ -19,25 +19,6 @@ std::uint32_t code_of(std::string_view packet) {
   return Fields{packet.substr(4)}.number(4);
 }
 
-/// Empty if the client leaves first, as a port check does.
-std::string read_startup_packet(const FileDescriptor& client) {
-  while (true) {
-    std::string packet = receive_exactly(client, 4);
-    if (packet.empty()) {
-      return packet;
-    }
-    const std::size_t length = Fields{packet}.number(4);
-    if (length < 8 || length > max_startup_bytes) {
-      throw ProtocolError{"this is not PostgreSQL's protocol, or it is encrypted"};
-    }
-    packet += receive_exactly(client, length - 4);
-    if (code_of(packet) != tls_code && code_of(packet) != gss_code) {
-      return packet;
-    }
-    send_all(client, "N");
-  }
-}
-
 StartupParameters parameters_in(std::string_view packet) {
   StartupParameters parameters;
   Fields fields{packet.substr(8)};
@@ -56,16 +37,16 @@ std::string fatal_message(std::string_view text) {
 }
 
 /// One thread for each direction, so that neither waits for the other however much is in flight.
-void relay(const FileDescriptor& client, const FileDescriptor& server, WireListener* listener) {
+/// Returns the SQLSTATE with which the server refused the login, if it did.
+std::string relay(ClientLink& client, const FileDescriptor& server, WireListener* listener) {
   std::mutex mutex;
   Conversation conversation;
   std::exception_ptr client_error;
-  const auto pump = [](const FileDescriptor& from, const FileDescriptor& to, const auto& inspect) {
+  const auto pump = [](auto& from, const auto& pass_on) {
     std::exception_ptr error;
     try {
       for (std::string bytes = from.read_some(); !bytes.empty(); bytes = from.read_some()) {
-        inspect(bytes);
-        if (!send_all(to, bytes)) {
+        if (!pass_on(bytes)) {
           break;
         }
       }
@@ -75,30 +56,40 @@ void relay(const FileDescriptor& client, const FileDescriptor& server, WireListe
     return error;
   };
 
-  std::thread upstream{[&] {
-    client_error = pump(client, server, [&](std::string_view bytes) {
-      const std::scoped_lock lock{mutex};
-      conversation.from_client(bytes);
-      if (listener != nullptr) {
-        listener->asking();
-      }
-    });
-    shutdown(server.get(), client_error ? SHUT_RDWR : SHUT_WR);
-  }};
-  const std::exception_ptr server_error = pump(server, client, [&](std::string_view bytes) {
+  const auto hear_client = [&](std::string_view bytes) {
+    const std::scoped_lock lock{mutex};
+    conversation.from_client(bytes);
+    if (listener != nullptr) {
+      listener->asking();
+    }
+  };
+  const auto hear_server = [&](std::string_view bytes) {
     const std::scoped_lock lock{mutex};
     for (Exchange& exchange : conversation.from_server(bytes)) {
       if (listener != nullptr) {
         listener->answered(conversation.backend_pid(), std::move(exchange));
       }
     }
+  };
+
+  std::thread upstream{[&] {
+    client_error = pump(client, [&](std::string_view bytes) {
+      hear_client(bytes);
+      return send_all(server, bytes);
+    });
+    shutdown(server.get(), client_error ? SHUT_RDWR : SHUT_WR);
+  }};
+  const std::exception_ptr server_error = pump(server, [&](std::string_view bytes) {
+    hear_server(bytes);
+    return client.send(bytes);
   });
-  shutdown(client.get(), SHUT_RD);
+  shutdown(client.socket().get(), SHUT_RD);
   shutdown(server.get(), SHUT_RDWR);
   upstream.join();
   if (client_error || server_error) {
     std::rethrow_exception(client_error ? client_error : server_error);
   }
+  return conversation.login_error();
 }
 
 }  // namespace
@@ -138,10 +129,11 @@ void WireProxy::accept_clients() {
 }
 
 void WireProxy::serve(Link& link) {
+  ClientLink client{link.client};
   try {
-    connect_and_relay(link);
+    connect_and_relay(link, client);
   } catch (const std::exception& error) {
-    send_all(link.client, fatal_message(error.what()));
+    client.send(fatal_message(error.what()));
     options_.on_error(error.what());
   }
   const std::scoped_lock lock{mutex_};
@@ -150,8 +142,38 @@ void WireProxy::serve(Link& link) {
   link.is_over = true;
 }
 
-void WireProxy::connect_and_relay(Link& link) {
-  const std::string packet = read_startup_packet(link.client);
+/// Empty if the client leaves first, as a port check does.
+std::string WireProxy::read_startup_packet(ClientLink& client) const {
+  for (bool has_asked_for_tls = false;;) {
+    std::string packet = client.read_exactly(4);
+    if (packet.empty()) {
+      using Kind = FailedLogin::Kind;
+      if (has_asked_for_tls) {
+        options_.on_failed_login(
+            {options_.tls != nullptr ? Kind::distrusted_certificate : Kind::wanted_tls});
+      }
+      return packet;
+    }
+    const std::size_t length = Fields{packet}.number(4);
+    if (length < 8 || length > max_startup_bytes) {
+      throw ProtocolError{"this is not PostgreSQL's protocol, or it is encrypted from the start"};
+    }
+    packet += client.read_exactly(length - 4);
+    const std::uint32_t code = code_of(packet);
+    if (code != tls_code && code != gss_code) {
+      return packet;
+    }
+    const bool encrypts = code == tls_code && options_.tls != nullptr && !has_asked_for_tls;
+    has_asked_for_tls = has_asked_for_tls || code == tls_code;
+    client.send(encrypts ? "S" : "N");
+    if (encrypts) {
+      client.start_tls(*options_.tls);
+    }
+  }
+}
+
+void WireProxy::connect_and_relay(Link& link, ClientLink& client) {
+  const std::string packet = read_startup_packet(client);
   if (packet.empty()) {
     return;
   }
@@ -172,7 +194,10 @@ void WireProxy::connect_and_relay(Link& link) {
     link.server = std::move(server);
   }
   send_all(link.server, packet);
-  relay(link.client, link.server, listener.get());
+  const std::string refusal = relay(client, link.server, listener.get());
+  if (!refusal.empty() && code_of(packet) != cancel_code) {
+    options_.on_failed_login({FailedLogin::Kind::refused, parameters_in(packet), refusal});
+  }
 }
 
 }  // namespace unknot::tool

@@ -1,5 +1,5 @@
 // Passes every byte between clients and a server unchanged, and tells a listener what was said. Its
-// only words of its own are a refusal of encryption, and an error to a client that it cannot serve.
+// only words of its own are about encryption, and an error to a client that it cannot serve.
 #pragma once
 
 #include <atomic>
@@ -11,6 +11,7 @@
 #include <set>
 #include <thread>
 
+#include "capture/client_link.hpp"
 #include "capture/exchange.hpp"
 #include "system/sockets.hpp"
 
@@ -28,6 +29,14 @@ class WireListener {
   virtual void answered(int backend_pid, Exchange exchange) = 0;
 };
 
+struct FailedLogin {
+  enum class Kind { refused, wanted_tls, distrusted_certificate };
+
+  Kind kind = Kind::refused;
+  StartupParameters parameters{};
+  std::string sqlstate{};  ///< if the server refused it
+};
+
 struct WireProxyOptions {
   SocketAddress listen;
   SocketAddress server;
@@ -36,6 +45,9 @@ struct WireProxyOptions {
   /// Called before the server hears of the client.
   std::function<std::unique_ptr<WireListener>(const StartupParameters&)> on_connect;
   std::function<void(const std::string&)> on_error;
+  std::function<void(const FailedLogin&)> on_failed_login = [](const FailedLogin&) {};
+  /// Without it, a request for encryption is turned down.
+  const TlsIdentity* tls = nullptr;
 };
 
 class WireProxy {
@@ -58,7 +70,8 @@ class WireProxy {
 
   void accept_clients();
   void serve(Link& link);
-  void connect_and_relay(Link& link);
+  void connect_and_relay(Link& link, ClientLink& client);
+  [[nodiscard]] std::string read_startup_packet(ClientLink& client) const;
 
   WireProxyOptions options_;
   FileDescriptor listener_;

@@ -47,7 +47,7 @@ std::string steady_conninfo(const std::string& conninfo) {
 class Recorder::Listener : public WireListener {
  public:
   Listener(Recorder& recorder, RecordedClient client)
-      : recorder_(recorder), client_(client), reader_(recorder.forms_) {}
+      : recorder_(recorder), client_(client), reader_(recorder.forms_, recorder.notes_) {}
   Listener(const Listener&) = delete;
   Listener& operator=(const Listener&) = delete;
   ~Listener() override { hand_over({.client = client_, .is_farewell = true}); }
@@ -66,7 +66,7 @@ class Recorder::Listener : public WireListener {
 
   void answered(int backend_pid, Exchange exchange) override {
     Observation seen{.client = client_,
-                     .statements = reader_.statements_of(exchange),
+                     .statements = reader_.statements_of(backend_pid, exchange),
                      .application = std::move(exchange.application),
                      .is_idle = exchange.is_idle,
                      .has_failed = exchange.has_failed};
@@ -193,8 +193,9 @@ class Recorder::Listener : public WireListener {
   std::uint64_t alone_at_ = 0;
 };
 
-Recorder::Recorder(const std::string& conninfo)
-    : side_(steady_conninfo(conninfo)),
+Recorder::Recorder(const std::string& conninfo, Notes& notes)
+    : notes_(notes),
+      side_(steady_conninfo(conninfo)),
       probes_(side_.conninfo(), {.size = 3}),
       wal_reader_(side_.conninfo()),
       databases_(side_.conninfo()),

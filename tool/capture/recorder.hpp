@@ -19,7 +19,7 @@ namespace unknot::tool {
 class Recorder {
  public:
   /// Throws UsageError if the server lacks something that recording needs.
-  explicit Recorder(const std::string& conninfo);
+  Recorder(const std::string& conninfo, Notes& notes);
 
   /// For WireProxyOptions. Null for a database that does not exist.
   std::unique_ptr<WireListener> listen_to(const StartupParameters& parameters);
@@ -40,6 +40,7 @@ class Recorder {
   void assemble();
   void learn_unknown_tables(const std::vector<HeapChange>& changes);
 
+  Notes& notes_;
   ScratchDatabase side_;
   Pool probes_;
   Connection wal_reader_;

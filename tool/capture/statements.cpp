@@ -1,37 +1,72 @@
 #include "capture/statements.hpp"
 
+#include <algorithm>
+#include <utility>
+
 #include "sql/tokens.hpp"
 
 namespace unknot::tool {
 namespace {
 
-std::vector<std::shared_ptr<const std::string>> parts_of(const Request& request) {
+struct ScriptPart {
+  std::shared_ptr<const std::string> sql;
+  std::string_view with_comments;
+};
+
+std::vector<ScriptPart> parts_of(const Request& request) {
   const std::string_view sql = *request.sql;
   const std::size_t semicolon = sql.find(';');
   if (!request.is_script ||
       sql.find_first_not_of("; \t\r\n", semicolon) == std::string_view::npos) {
-    return {request.sql};
+    return {{request.sql, sql}};
   }
-  std::vector<std::shared_ptr<const std::string>> parts;
-  for (const std::string_view part : split_statements(scan_sql(sql).tokens)) {
-    parts.push_back(std::make_shared<std::string>(part));
+  const std::vector<SqlToken> tokens = scan_sql(sql).tokens;
+  const std::vector<std::string_view> texts = split_statements(tokens);
+  if (texts.size() <= 1) {
+    return {{request.sql, sql}};  // with its comments, which may hold tags
   }
-  // A lone statement keeps its comments, which may hold tags.
-  return parts.size() > 1 ? parts : std::vector{request.sql};
+  std::vector<ScriptPart> parts;
+  const char* start = sql.begin();
+  auto ending = tokens.begin();
+  for (const std::string_view& text : texts) {
+    ending = std::find_if(ending, tokens.end(), [&](const SqlToken& token) {
+      return token.text == ";" && token.text.begin() >= text.end();
+    });
+    const char* end = &text == &texts.back() ? sql.end() : ending->text.end();
+    parts.push_back({std::make_shared<std::string>(text), {std::exchange(start, end), end}});
+  }
+  return parts;
+}
+
+bool may_have_tags(std::string_view sql) {
+  return sql.find("file='") != std::string_view::npos ||
+         sql.find("source_location='") != std::string_view::npos;
 }
 
 }  // namespace
 
-std::vector<Statement> StatementReader::statements_of(Exchange& exchange) {
+StatementReader::~StatementReader() {
+  notes_.forget(backend_);
+}
+
+std::vector<Statement> StatementReader::statements_of(int backend, Exchange& exchange) {
+  if (std::exchange(backend_, backend) != backend) {
+    notes_.watch(backend);
+  }
   std::vector<Statement> statements;
   for (Request& request : exchange.requests) {
-    const auto parts = parts_of(request);
+    const std::vector<ScriptPart> parts = parts_of(request);
+    const SharedSite noted = notes_.site_of_request(backend, *request.sql);
     for (std::size_t index = 0; index < std::min(parts.size(), request.outcomes.size()); ++index) {
+      const auto& [sql, with_comments] = parts[index];
+      const bool needs_tags = (!noted || noted->stack.empty()) && may_have_tags(with_comments);
+      const SharedSite tagged = needs_tags ? notes_.site_in_tags(with_comments) : nullptr;
       Outcome& outcome = request.outcomes[index];
-      add({.sql = parts[index],
+      add({.sql = sql,
            .parameters = std::exchange(request.parameters, {}),
            .copy_data = std::move(outcome.copy_data),
-           .answer = std::move(outcome.answer)},
+           .answer = std::move(outcome.answer),
+           .site = tagged ? tagged : noted},
           statements);
     }
   }

@@ -1,9 +1,10 @@
-// Turns one connection's exchanges into single statements, each with its answer.
+// Turns one connection's exchanges into single statements, each with its answer and its site.
 #pragma once
 
 #include <mutex>
 
 #include "capture/exchange.hpp"
+#include "capture/notes.hpp"
 #include "sql/prepared.hpp"
 
 namespace unknot::tool {
@@ -23,14 +24,20 @@ class SharedForms {
 
 class StatementReader {
  public:
-  explicit StatementReader(SharedForms& forms) : forms_(forms) {}
+  StatementReader(SharedForms& forms, Notes& notes) : forms_(forms), notes_(notes) {}
+  StatementReader(const StatementReader&) = delete;
+  StatementReader& operator=(const StatementReader&) = delete;
+  ~StatementReader();
 
-  std::vector<Statement> statements_of(Exchange& exchange);
+  /// `backend` is the server's process. The first exchange is the login.
+  std::vector<Statement> statements_of(int backend, Exchange& exchange);
 
  private:
   void add(Statement statement, std::vector<Statement>& statements);
 
   SharedForms& forms_;
+  Notes& notes_;
+  int backend_ = 0;
   PreparedStatements prepared_;
 };
 

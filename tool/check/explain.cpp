@@ -74,8 +74,12 @@ class Explainer {
       const std::vector<Footprint>& alone = finding_.cast.alone[session];
       const bool commits_itself =
           alone[action.number - 1].ends_transaction && alone[action.number].ends_transaction;
-      case_.timeline.push_back({column(session), step.name, step.block.sql, step.block.origin(),
-                                effect, commits_itself});
+      CallSite site;
+      if (!step.block.file.empty()) {
+        site.stack = {std::make_shared<CodeLine>(CodeLine{step.block.file, step.block.line})};
+      }
+      case_.timeline.push_back(
+          {column(session), step.name, step.block.sql, site, effect, commits_itself});
     }
   }
 

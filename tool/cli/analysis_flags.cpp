@@ -8,7 +8,9 @@
 
 #include "analysis/baseline.hpp"
 #include "cli/progress.hpp"
+#include "report/alerts.hpp"
 #include "report/record_report.hpp"
+#include "report/redaction.hpp"
 #include "sql/write_spec.hpp"
 #include "system/files.hpp"
 #include "system/text_file.hpp"
@@ -21,13 +23,22 @@ constexpr std::string_view saved_note =
     "A deadlock found by unknot record. It holds real values from the database.\n"
     "Run it with `unknot replay` or isolationtester, in an empty database.";
 
-void print_report(const RecordResult& result, const std::string& format, Output& output) {
+void print_report(const RecordResult& result, const CommonFlags& common, bool is_full,
+                  Output& output) {
+  const std::string& format = common.format;
   if (format == "text") {
-    output.formatted(record_as_text(result, output.wants_colour()));
+    output.formatted(record_as_text(result, {output.wants_colour(), is_full}));
   } else if (format == "json") {
     output.json(record_as_json(result));
+  } else if (format == "sarif") {
+    output.json(alerts_as_sarif(alerts_of(result)));
+  } else if (format == "junit") {
+    output.formatted(alerts_as_junit(alerts_of(result)));
   } else {
     output.formatted(format == "dot" ? record_as_dot(result) : record_as_html(result));
+  }
+  if (common.wants_text_beside()) {
+    std::cerr << record_as_text(result, {.is_full = is_full});
   }
 }
 
@@ -51,6 +62,10 @@ std::vector<Flag> AnalysisFlags::flags_after(std::vector<Flag> own) {
           {"--write-order", &write_order_, "Write a lock order that fits all that was seen", "FILE",
            false, FileUse::written},
           {"--save", &save_, "Write a spec for each confirmed finding here", "DIRECTORY"},
+          {"--longest-cycle", &longest_cycle_,
+           "Look for deadlocks of at most this many transactions: 2 to 4", "N"},
+          {"--full", &full_, "Show every statement, frame and caller, with no SQL folded"},
+          {"--redact", &redact_, "Leave the real values out of the report"},
           {"--timeout", &timeout_, "Stop replaying after this long (default 5m)", "TIME"},
       });
   return own;
@@ -71,6 +86,8 @@ void AnalysisFlags::settle() {
       static_cast<std::size_t>(savepoints_ && savepoint_depth_ == 0 ? 1 : savepoint_depth_);
   detail::require_count("--savepoint-depth", depth, 0, 100, {});
   options_.units = {depth, {ignore_.begin(), ignore_.end()}};
+  options_.most_parties = static_cast<std::size_t>(longest_cycle_);
+  detail::require_count("--longest-cycle", options_.most_parties, 2, 4, {});
   options_.wants_reproductions = save_.has_value();
   options_.time_limit = timeout_.value_or(options_.time_limit);
   if (baseline_) {
@@ -82,7 +99,7 @@ void AnalysisFlags::settle() {
 }
 
 int AnalysisFlags::report(const Recording& recording, const std::string& server,
-                          std::map<std::size_t, std::string> copies, const std::string& format,
+                          std::map<std::size_t, std::string> copies, const CommonFlags& common,
                           Output& output) {
   AnalysisOptions options = options_;
   options.server = server;
@@ -92,21 +109,30 @@ int AnalysisFlags::report(const Recording& recording, const std::string& server,
     options.on_progress = [&](const std::string& stage) { progress.show(stage); };
     return analyse(recording, options);
   }();
-  const RecordResult& result = analysis.result;
+  RecordResult& result = analysis.result;
+  if (redact_) {
+    redact(result);
+  }
   if (result.transactions == 0) {
     const bool were_ignored = result.ignored > 0;
     print_error(UsageError{
         {.message = were_ignored ? "--ignore left no transaction" : "no transaction was recorded",
          .detail = fmt::format("{}", fmt::join(gaps_in_words(result), " ")),
-         .hint = were_ignored
-                     ? "Narrow the rules."
-                     : "The application must connect to DATABASE_URL, or to PGHOST and PGPORT."}});
+         .hint =
+             were_ignored
+                 ? "Narrow the rules."
+                 : "The application must connect to DATABASE_URL, or to PGHOST and PGPORT. If it "
+                   "has a login of its own, see --listen, --role, --database, --tls and --env."}});
     return exit_bad_input;
   }
   apply_baseline(accepted_, analysis.result);
   const bool wrote_all = write_files(analysis);
-  print_report(result, format, output);
-  return own_status(result, wrote_all);
+  const bool fails = mark_failing(result);
+  print_report(result, common, full_, output);
+  if (fails) {
+    return exit_finding;
+  }
+  return !result.gaps.empty() || !wrote_all ? exit_unfinished : exit_done;
 }
 
 /// A file that cannot be written must not cost the report.
@@ -151,15 +177,16 @@ void AnalysisFlags::write_order(const FittedOrder& fitted) const {
   write_file(*write_order_, fitted.file);
 }
 
-int AnalysisFlags::own_status(const RecordResult& result, bool wrote_all) const {
-  const auto fails = [&](const RecordFinding& finding) {
-    return !finding.is_accepted && finding.confidence <= *failing_level_;
-  };
-  if (failing_level_ && (std::ranges::any_of(result.findings, fails) ||
-                         !std::ranges::all_of(result.breaches, &OrderBreach::is_accepted))) {
-    return exit_finding;
+bool AnalysisFlags::mark_failing(RecordResult& result) const {
+  for (RecordFinding& finding : result.findings) {
+    finding.fails_run =
+        failing_level_ && !finding.is_accepted && finding.confidence <= *failing_level_;
   }
-  return !result.gaps.empty() || !wrote_all ? exit_unfinished : exit_done;
+  for (OrderBreach& breach : result.breaches) {
+    breach.fails_run = failing_level_ && !breach.is_accepted;
+  }
+  return std::ranges::any_of(result.findings, &RecordFinding::fails_run) ||
+         std::ranges::any_of(result.breaches, &OrderBreach::fails_run);
 }
 
 }  // namespace unknot::tool

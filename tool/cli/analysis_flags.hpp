@@ -16,15 +16,19 @@ class AnalysisFlags {
 
   /// Analyses the recording on that server, and prints the report. Returns the exit status.
   int report(const Recording& recording, const std::string& server,
-             std::map<std::size_t, std::string> copies, const std::string& format, Output& output);
+             std::map<std::size_t, std::string> copies, const CommonFlags& common, Output& output);
 
  private:
   bool write_files(Analysis& analysis) const;
   void write_order(const FittedOrder& fitted) const;
-  [[nodiscard]] int own_status(const RecordResult& result, bool wrote_all) const;
+  /// Returns whether anything fails the run.
+  bool mark_failing(RecordResult& result) const;
 
+  bool full_ = false;
+  bool redact_ = false;
   bool savepoints_ = false;
   int savepoint_depth_ = 0;
+  int longest_cycle_ = 4;
   std::vector<std::string> ignore_;
   std::string fail_on_ = "predicted";
   std::optional<Confidence> failing_level_;

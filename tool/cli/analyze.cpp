@@ -28,7 +28,8 @@ class AnalyzeCommand : public Command {
                 {{"files", &files_,
                   "Recordings from unknot record --save-recording, which are analysed as one",
                   "FILE", true, FileUse::read}}),
-            .formats = {"text", "json", "dot", "html"}};
+            .formats = finding_formats(),
+            .reads_config = true};
   }
 
   int run(const CommonFlags& common) override {
@@ -38,12 +39,12 @@ class AnalyzeCommand : public Command {
       append(recording, load_recording(file));
     }
     Output output{common};
-    const ExperimentServer server{common};
+    const ExperimentServer server{common, {.locale = recording.locale}};
     require_no_pooler(server.conninfo());
     if (!common.dbname) {
       create_roles(server.conninfo(), recording.roles);
     }
-    return analysis_.report(recording, server.conninfo(), {}, common.format, output);
+    return analysis_.report(recording, server.conninfo(), {}, common, output);
   }
 
  private:

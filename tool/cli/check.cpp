@@ -12,6 +12,7 @@
 #include "cli/experiment_server.hpp"
 #include "cli/output.hpp"
 #include "cli/progress.hpp"
+#include "report/alerts.hpp"
 #include "report/check_report.hpp"
 #include "sql/write_spec.hpp"
 #include "system/files.hpp"
@@ -25,6 +26,24 @@ CheckOutcome check_with_progress(const CheckInput& input, CheckOptions options) 
     progress.show(fmt::format("{} orders run", orders));
   };
   return check(input, options);
+}
+
+void print_check_report(const CheckResult& result, const CommonFlags& common, Output& output) {
+  const std::string& format = common.format;
+  if (format == "text") {
+    output.formatted(check_as_text(result, output.wants_colour()));
+  } else if (format == "json") {
+    output.json(check_as_json(result));
+  } else if (format == "sarif") {
+    output.json(alerts_as_sarif(alerts_of(result)));
+  } else if (format == "junit") {
+    output.formatted(alerts_as_junit(alerts_of(result)));
+  } else {
+    output.formatted(format == "dot" ? check_as_dot(result) : check_as_html(result));
+  }
+  if (common.wants_text_beside()) {
+    std::cerr << check_as_text(result, false);
+  }
 }
 
 class CheckCommand : public Command {
@@ -47,7 +66,8 @@ class CheckCommand : public Command {
                  false, FileUse::written},
                 {"--timeout", &timeout_, "Stop searching after this long (default 5m)", "TIME"},
             },
-        .formats = {"text", "json", "dot", "html"}};
+        .formats = finding_formats(),
+        .reads_config = true};
   }
 
   int run(const CommonFlags& common) override {
@@ -63,13 +83,7 @@ class CheckCommand : public Command {
     options.time_limit = timeout_.value_or(options.time_limit);
 
     const auto [result, reproduction] = check_with_progress(input, options);
-    if (common.format == "text") {
-      output.formatted(check_as_text(result, output.wants_colour()));
-    } else if (common.format == "json") {
-      output.json(check_as_json(result));
-    } else {
-      output.formatted(common.format == "dot" ? check_as_dot(result) : check_as_html(result));
-    }
+    print_check_report(result, common, output);
     if (save_ && reproduction) {
       write_private_file(*save_, write_spec(*reproduction, reproduction_note()));
     } else if (save_) {

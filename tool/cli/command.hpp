@@ -37,15 +37,27 @@ struct Usage {
   /// If set, receives the words after "--", of which there may have to be one.
   std::vector<std::string>* command_to_run = nullptr;
   bool needs_command = true;
+  /// Whether its flags can also stand in unknot.toml.
+  bool reads_config = false;
 };
+
+/// For the commands that look for deadlocks.
+inline std::vector<std::string> finding_formats() {
+  return {"text", "json", "dot", "html", "sarif", "junit"};
+}
 
 struct CommonFlags {
   std::optional<std::string> dbname;
   std::string format = "text";
   std::optional<std::string> output;
+  std::optional<std::string> config;
 
   /// -d, or else DATABASE_URL, or else nothing, which leaves it to libpq's PG* variables.
   [[nodiscard]] std::string conninfo() const;
+  /// A CI job's log would otherwise not say why it failed.
+  [[nodiscard]] bool wants_text_beside() const {
+    return (format == "sarif" || format == "junit") && output.value_or("-") != "-";
+  }
 };
 
 class Command {

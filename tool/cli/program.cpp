@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <filesystem>
 #include <map>
 #include <span>
+#include <sstream>
 
 #include <CLI/CLI.hpp>
 #include <fmt/format.h>
@@ -14,9 +16,12 @@
 #include "cli/overwriting.hpp"
 #include "system/duration.hpp"
 #include "system/file_descriptor.hpp"
+#include "system/text_file.hpp"
 
 namespace unknot::tool {
 namespace {
+
+constexpr const char* default_config = "unknot.toml";
 
 CLI::Option* add(CLI::App& app, const Flag& flag, bool* target) {
   return app.add_flag(flag.names, *target, flag.help);
@@ -98,6 +103,50 @@ std::span<char*> split_off_command_to_run(const Program& program, std::span<char
   return arguments;
 }
 
+UsageError bad_config(const std::string& path, const std::string& why) {
+  return UsageError{{.message = fmt::format("{}: {}", path, why),
+                     .hint = R"(Write a line for each flag, such as: fail-on = "confirmed")"}};
+}
+
+/// A key at the top is for every command that has it, and one in a section for that command alone.
+/// The command line comes before both.
+void read_config(const std::string& path, const CLI::App& app, CLI::App& chosen) {
+  const auto option_in = [](const CLI::App& command, const CLI::ConfigItem& item) {
+    const bool is_its = item.parents.empty() || item.parents == std::vector{command.get_name()};
+    const bool is_read =
+        command.get_option_no_throw("--config") != nullptr && item.name != "config";
+    return is_its && is_read && command.get_option_no_throw("--" + item.name) != nullptr;
+  };
+  // CLI11 reads a list over several lines only if its first line has an item.
+  std::string lines = load_text_file(path);
+  for (std::size_t at = 0; (at = lines.find("[\n", at)) != std::string::npos;) {
+    lines.erase(at + 1, 1);
+  }
+  std::istringstream text{lines};
+  std::vector<CLI::ConfigItem> items = CLI::ConfigTOML{}.from_config(text);
+  std::erase_if(items, [](const auto& item) { return item.name == "++" || item.name == "--"; });
+  std::ranges::stable_partition(items, [](const auto& item) { return !item.parents.empty(); });
+  for (CLI::ConfigItem& item : items) {
+    std::erase(item.inputs, "");
+    item.name = lower_case(item.name);
+    std::ranges::replace(item.name, '_', '-');
+    std::ranges::transform(item.parents, item.parents.begin(), lower_case);
+    if (app.get_subcommands([&](const CLI::App* one) { return option_in(*one, item); }).empty()) {
+      // Only up to a colon, since a stray line may be a connection string.
+      const std::string name = item.fullname().substr(0, item.fullname().find(':'));
+      throw bad_config(path, fmt::format("there is no option \"{}\"", name));
+    }
+    CLI::Option* option = option_in(chosen, item) ? chosen.get_option("--" + item.name) : nullptr;
+    try {
+      if (option != nullptr && option->empty() && !item.inputs.empty()) {
+        option->add_result(item.inputs)->run_callback();
+      }
+    } catch (const CLI::Error&) {
+      throw bad_config(path, fmt::format("{} cannot have that value", item.name));
+    }
+  }
+}
+
 CLI::App& chosen_in(CLI::App& app) {
   return app.get_subcommands().empty() ? app : chosen_in(*app.get_subcommands().front());
 }
@@ -159,6 +208,10 @@ Command* parse(const Program& program, std::span<char*> arguments, CommonFlags& 
 
   Command* command = chosen->second;
   const Usage usage = command->usage();
+  if (usage.reads_config && (common.config || std::filesystem::exists(default_config))) {
+    common.config = common.config.value_or(default_config);
+    read_config(*common.config, app, *chosen->first);
+  }
   if (std::ranges::count(usage.formats, common.format) == 0) {
     throw UsageError{{.message = fmt::format("{} has no format \"{}\"", usage.name, common.format),
                       .hint = fmt::format("Use one of: {}.", fmt::join(usage.formats, ", "))}};
@@ -175,6 +228,10 @@ Command* parse(const Program& program, std::span<char*> arguments, CommonFlags& 
 
 std::vector<Flag> all_flags(const Usage& usage, CommonFlags& common) {
   std::vector<Flag> flags = usage.flags;
+  if (usage.reads_config) {
+    flags.push_back({"--config", &common.config, "Read flags from this file (default unknot.toml)",
+                     "FILE", false, FileUse::read});
+  }
   std::ranges::move(common_flags(common, usage.formats), std::back_inserter(flags));
   return flags;
 }

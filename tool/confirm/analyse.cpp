@@ -132,7 +132,8 @@ class Analyser {
 
   void replay(const std::vector<Sample>& samples) {
     std::set<std::size_t> suspects;
-    for (const Causes seen{live_profiles(false), {}}; const Cause& cause : seen.all()) {
+    for (const Causes seen{live_profiles(false), {.most_parties = options_.most_parties}};
+         const Cause& cause : seen.all()) {
       for (const Candidate& candidate : cause.candidates) {
         for (const Party& party : candidate.parties) {
           suspects.insert(party.profile().unit->template_number);
@@ -207,8 +208,12 @@ class Analyser {
     for (const Profile& profile : profiles_) {
       all.push_back(&profile);
     }
-    options_.on_progress("looking for cycles");
-    const Causes causes{all, {.is_out_of_time = [&] { return pg::has_passed(deadline_); }}};
+    const auto is_out_of_time = [&] {
+      options_.on_progress("looking for cycles");
+      return pg::has_passed(deadline_);
+    };
+    const Causes causes{all,
+                        {.is_out_of_time = is_out_of_time, .most_parties = options_.most_parties}};
     if (causes.gap() && !all.empty()) {
       result().gaps.insert(*causes.gap());
     }
@@ -236,9 +241,11 @@ class Analyser {
       return obstacles_.contains(edge.claimant->profile->unit);
     };
     const Causes causes{obstacles_.empty() ? Profiles{} : live_profiles(false),
-                        {.admits = [&](const std::vector<Edge>& edges) {
-                          return std::ranges::any_of(edges, is_unreplayed);
-                        }}};
+                        {.admits =
+                             [&](const std::vector<Edge>& edges) {
+                               return std::ranges::any_of(edges, is_unreplayed);
+                             },
+                         .most_parties = options_.most_parties}};
     for (const Cause& cause : causes.all()) {
       const Candidate& shown = cause.candidates.front();
       const Party& party = *std::ranges::find_if(shown.parties, is_unreplayed, &Party::edge);

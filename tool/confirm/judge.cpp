@@ -37,13 +37,21 @@ std::set<std::size_t> templates_in(const Candidate& candidate) {
   return numbers;
 }
 
-std::vector<std::string> assumptions_of(const Candidate& candidate, const Verdict& verdict) {
+std::string assumptions_of(const Candidate& candidate, const Verdict& verdict, bool with_values) {
   std::vector<std::string> clauses;
   if (verdict.difference) {
-    clauses.push_back(difference_in_words(verdict.difference->first, verdict.difference->second));
+    clauses.push_back(
+        difference_in_words(verdict.difference->first, verdict.difference->second, with_values));
   }
   std::ranges::transform(candidate.doubts, std::back_inserter(clauses), doubt_in_words);
-  return clauses;
+  return listed(clauses);
+}
+
+/// `lead` ends in "assumes that".
+void state_assumptions(RecordFinding& finding, const std::string& lead, const Candidate& candidate,
+                       const Verdict& verdict) {
+  finding.basis = fmt::format("{} {}.", lead, assumptions_of(candidate, verdict, true));
+  finding.discreet_basis = fmt::format("{} {}.", lead, assumptions_of(candidate, verdict, false));
 }
 
 /// For a trial that deadlocked.
@@ -102,15 +110,14 @@ class Judge {
       one.diverged = templates_in(candidate);
       RecordFinding& finding =
           one.judgement.finding.emplace(finding_of(*one.cause, candidate, workload_));
-      finding.deadlock = deadlock_of(candidate);
-      finding.basis = fmt::format(
-          "The cycle is on the same rows, but no replay came to it. It assumes that {}.",
-          listed(assumptions_of(candidate, verdict)));
+      finding.deadlock = deadlock_of(candidate, workload_);
+      state_assumptions(finding,
+                        "The cycle is on the same rows, but no replay came to it. It assumes that",
+                        candidate, verdict);
     }
   }
 
   void note_deadlock(Case& one, const Candidate& candidate, const Verdict& verdict) {
-    const std::vector<std::string> assumptions = assumptions_of(candidate, verdict);
     const Standing standing = standing_after(candidate, verdict);
     if (standing <= one.standing) {
       return;
@@ -118,12 +125,12 @@ class Judge {
     one.standing = standing;
     RecordFinding& finding =
         one.judgement.finding.emplace(finding_of(*one.cause, candidate, workload_));
-    finding.deadlock = explain_verdict(stage_, candidate, verdict);
+    finding.deadlock = explain_verdict(stage_, candidate, verdict, workload_);
     finding.basis = fmt::format(
         "Replayed on a scratch copy{}, it raised 40P01.",
         candidate.moves_keys ? ", rewritten to share the rows of " + party_name(0) : "");
-    if (!assumptions.empty()) {
-      finding.basis += fmt::format(" That assumes that {}.", listed(assumptions));
+    if (standing != Standing::confirmed) {
+      state_assumptions(finding, finding.basis + " That assumes that", candidate, verdict);
       return;
     }
     finding.confidence = Confidence::confirmed;
@@ -133,6 +140,7 @@ class Judge {
         one.judgement.reproduction = reproduction_of(stage_, candidate, verdict);
       }
     } catch (const std::exception& error) {
+      finding.discreet_basis = finding.basis + " It cannot be saved.";
       finding.basis += fmt::format(" It cannot be saved: {}", error.what());
     }
   }
@@ -185,9 +193,11 @@ RecordFinding untried_finding(const Cause& cause, const Candidate& candidate,
   RecordFinding finding = finding_of(cause, candidate, workload);
   const bool is_as_recorded = !candidate.moves_keys && candidate.doubts.empty();
   finding.confidence = is_as_recorded ? Confidence::predicted : Confidence::possible;
-  finding.deadlock = deadlock_of(candidate);
-  finding.basis = fmt::format("The cycle is on {} rows. It was not confirmed, because {}.",
-                              candidate.moves_keys ? "different" : "the same", why);
+  finding.deadlock = deadlock_of(candidate, workload);
+  const std::string lead = fmt::format("The cycle is on {} rows. It was not confirmed",
+                                       candidate.moves_keys ? "different" : "the same");
+  finding.basis = fmt::format("{}, because {}.", lead, why);
+  finding.discreet_basis = lead + '.';
   return finding;
 }
 

@@ -71,8 +71,9 @@ std::vector<SqlBlock> database_as_sql(const std::string& conninfo) {
 
 }  // namespace
 
-DeadlockCase explain_verdict(Stage& stage, const Candidate& candidate, const Verdict& verdict) {
-  DeadlockCase found = deadlock_of(candidate, &verdict.performance);
+DeadlockCase explain_verdict(Stage& stage, const Candidate& candidate, const Verdict& verdict,
+                             const Workload& workload) {
+  DeadlockCase found = deadlock_of(candidate, workload, &verdict.performance);
   found.victim = verdict.victim;
   found.server_detail = verdict.deadlock.value().detail;
   found.was_caught = verdict.was_caught;

@@ -7,7 +7,8 @@
 namespace unknot::tool {
 
 /// With what made each statement take its locks, which the catalog tells.
-DeadlockCase explain_verdict(Stage& stage, const Candidate& candidate, const Verdict& verdict);
+DeadlockCase explain_verdict(Stage& stage, const Candidate& candidate, const Verdict& verdict,
+                             const Workload& workload);
 
 /// Throws if the database is too large to go into a spec, or cannot be dumped.
 Spec reproduction_of(Stage& stage, const Candidate& candidate, const Verdict& verdict);

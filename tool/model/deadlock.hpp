@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "model/advice.hpp"
+#include "model/call_site.hpp"
 #include "model/lock_mode.hpp"
 
 namespace unknot::tool {
@@ -67,7 +68,7 @@ struct TimelineStep {
   std::size_t session = 0;  ///< an index into DeadlockCase::sessions
   std::string name{};       ///< "a1"
   std::string sql{};
-  std::string origin{};  ///< "pay.sql:3", or empty
+  CallSite site{};
   Effect effect = Effect::done;
   bool commits_itself = false;
 };

@@ -29,6 +29,8 @@ struct Caller {
   bool is_accepted = false;           ///< by the baseline
   /// The first release's ids for the cycles that it is in, which its baselines hold.
   std::set<std::string> released_ids{};
+  /// Where it takes the lock that it holds, and the one that it waits for.
+  std::vector<CallSite> sites{};
 };
 
 struct RecordFinding {
@@ -37,9 +39,14 @@ struct RecordFinding {
   Confidence confidence = Confidence::possible;
   bool involves_ddl = false;
   bool is_accepted = false;  ///< by the baseline, for all its callers
+  bool fails_run = false;
   /// A sentence on how it was confirmed, or why it was not.
   std::string basis{};
+  /// The same without values or error messages, if it has any.
+  std::string discreet_basis{};
   DeadlockCase deadlock{};
+  /// The transactions of its deadlock from start to end, with the values that were recorded.
+  std::vector<TimelineStep> recorded_steps{};
   std::vector<TransactionSource> sources{};
   std::vector<Caller> callers{};
   std::string saved_as{};
@@ -49,12 +56,14 @@ struct RecordFinding {
 struct OrderBreach {
   std::string id{};
   bool is_accepted = false;
+  bool fails_run = false;
   std::string held{};
   std::string held_by_sql{};
   std::string taken{};
   std::string taken_by_sql{};
   TransactionSource source{};
   std::string released_id{};
+  std::vector<CallSite> sites{};  ///< of the two statements
 };
 
 struct RecordResult {

@@ -46,7 +46,41 @@ LockMode mode_named(LockTarget::Kind kind, const std::string& name) {
   throw std::out_of_range{"lock mode"};
 }
 
-Item statement_as_item(const Statement& statement) {
+/// Many statements share a site, and many sites a line, so the file has each once, by number.
+class SiteNumbers {
+ public:
+  explicit SiteNumbers(const Recording& recording) {
+    for (const RecordedTransaction& transaction : recording.transactions) {
+      for (const Statement& statement : transaction.statements) {
+        if (statement.site && sites_.emplace(statement.site.get(), sites_.size()).second) {
+          const Item stack =
+              items_of(statement.site->stack, [&](const SharedLine& one) { return add(*one); });
+          site_items_.push_back(Item::array({stack, statement.site->test}));
+        }
+      }
+    }
+  }
+
+  [[nodiscard]] std::size_t of(const CallSite& site) const { return sites_.at(&site); }
+  [[nodiscard]] Item as_item() const { return {{"lines", line_items_}, {"sites", site_items_}}; }
+
+ private:
+  std::size_t add(const CodeLine& code) {
+    const auto [entry, is_new] = lines_.emplace(&code, lines_.size());
+    if (is_new) {
+      line_items_.push_back(
+          Item::array({code.file, code.line, code.function, code.excerpt, code.excerpt_start}));
+    }
+    return entry->second;
+  }
+
+  std::map<const CodeLine*, std::size_t> lines_;
+  std::map<const CallSite*, std::size_t> sites_;
+  Item line_items_ = Item::array();
+  Item site_items_ = Item::array();
+};
+
+Item statement_as_item(const Statement& statement, const SiteNumbers& sites) {
   const Answer& answer = statement.answer;
   Item item{{"sql", *statement.sql},
             {"tag", answer.tag},
@@ -66,11 +100,17 @@ Item statement_as_item(const Statement& statement) {
     return Item::array(
         {one.kind, name_of(one.mode), one.table, one.row, one.is_own_row, one.advisory_key});
   });
+  if (statement.site) {
+    item["site"] = sites.of(*statement.site);
+  }
   return item;
 }
 
-Item head_as_item(const Recording& recording) {
-  Item head{{"transactions", recording.transactions.size()}, {"roles", recording.roles}};
+Item head_as_item(const Recording& recording, const SiteNumbers& sites) {
+  Item head{{"transactions", recording.transactions.size()},
+            {"roles", recording.roles},
+            {"locale", recording.locale}};
+  head.update(sites.as_item());
   head["databases"] = items_of(recording.databases, [](const RecordedDatabase& one) {
     const Item names = items_of(one.old_relations, [](const NamedTable& table) {
       return Item::array({table.schema, table.name});
@@ -137,6 +177,8 @@ class RecordingReader {
 
   void read_head(const Item& head) {
     recording_.roles = head.at("roles").get<std::set<std::string>>();
+    recording_.locale = head.value("locale", "");
+    read_sites(head);
     for (const Item& one : head.at("databases")) {
       RecordedDatabase& database =
           recording_.databases.emplace_back(RecordedDatabase{.name = one.at("name"),
@@ -166,6 +208,21 @@ class RecordingReader {
     }
   }
 
+  void read_sites(const Item& head) {
+    std::vector<SharedLine> lines;
+    for (const Item& one : head.value("lines", Item::array())) {
+      lines.push_back(std::make_shared<CodeLine>(
+          CodeLine{one.at(0), one.at(1), one.at(2), one.at(3), one.at(4)}));
+    }
+    for (const Item& one : head.value("sites", Item::array())) {
+      CallSite site{.test = one.at(1)};
+      for (const Item& number : one.at(0)) {
+        site.stack.push_back(lines.at(number));
+      }
+      sites_.push_back(std::make_shared<CallSite>(std::move(site)));
+    }
+  }
+
   Statement statement_in(const Item& item) {
     const auto& sql = item.at("sql").get_ref<const std::string&>();
     Statement statement{.sql = std::make_shared<std::string>(sql),
@@ -173,6 +230,7 @@ class RecordingReader {
                         .copy_data = item.at("copy"),
                         .answer = {item.at("tag"), item.at("sqlstate"),
                                    columns_in(item.at("columns")), item.at("cells")},
+                        .site = item.contains("site") ? sites_.at(item.at("site")) : nullptr,
                         .freed = item.at("freed"),
                         .may_have_written = item.at("wrote"),
                         .started = item.at("times").at(0),
@@ -205,6 +263,7 @@ class RecordingReader {
   std::string_view unread_;
   Recording recording_;
   FormCache forms_;
+  std::vector<SharedSite> sites_;
   std::map<std::string, std::shared_ptr<const std::string>> texts_;
   std::map<std::vector<AnswerColumn>, std::shared_ptr<const std::vector<AnswerColumn>>> columns_;
 };
@@ -261,12 +320,14 @@ void save_recording(const Recording& recording, const std::string& path) {
     put(bytes);
   };
   put(fmt::format("{}{}\n", heading, format_version));
-  put_item(head_as_item(recording));
+  const SiteNumbers sites{recording};
+  const auto as_item = [&](const Statement& one) { return statement_as_item(one, sites); };
+  put_item(head_as_item(recording, sites));
   for (const RecordedTransaction& transaction : recording.transactions) {
     put_item({{"session", transaction.session},
               {"application", transaction.application},
               {"commits", transaction.commits},
-              {"statements", items_of(transaction.statements, statement_as_item)}});
+              {"statements", items_of(transaction.statements, as_item)}});
   }
   if (gzclose(file.release()) != Z_OK) {
     throw_errno("cannot write " + path);

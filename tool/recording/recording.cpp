@@ -22,6 +22,7 @@ void append(Recording& whole, Recording part) {
   std::ranges::move(part.databases, std::back_inserter(whole.databases));
   std::ranges::move(part.tables, std::back_inserter(whole.tables));
   whole.roles.merge(part.roles);
+  whole.locale = whole.locale.empty() ? part.locale : whole.locale;
   whole.gaps.merge(part.gaps);
 }
 

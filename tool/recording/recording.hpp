@@ -58,6 +58,7 @@ struct Statement {
   std::vector<Parameter> parameters{};
   std::string copy_data{};
   Answer answer{};
+  SharedSite site{};  ///< null if it is not known
   /// Those that it did not hold before. Outside a transaction, table locks are gone too soon.
   std::vector<SeenLock> locks{};
   std::vector<std::string> freed{};  ///< advisory keys
@@ -106,6 +107,7 @@ struct Recording {
   std::vector<RecordedSession> sessions{};
   std::vector<RecordedTable> tables{RecordedTable{}};
   std::set<std::string> roles{};
+  std::string locale{};                             ///< of the private server, if one was chosen
   std::vector<RecordedTransaction> transactions{};  ///< in the order in which they ended
   std::set<Gap> gaps{};
 

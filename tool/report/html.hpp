@@ -16,6 +16,9 @@ std::string html_element(std::string_view tag, std::string_view text);
 /// A heading and a list of texts, or nothing if there are none.
 std::string html_list(std::string_view heading, const std::vector<std::string>& items);
 
+std::string timeline_as_html(const DeadlockCase& found);
+/// Why it happens, and how to fix it.
+std::string advice_as_html(const DeadlockCase& found);
 /// The cycle drawn, the timeline, the parties and the advice.
 std::string deadlock_as_html(const DeadlockCase& found);
 /// `body` is HTML.

@@ -38,7 +38,7 @@ Json advice_as_json(const DeadlockCase& found, const Advice& advice) {
     const bool moves = edit.kind == Edit::Kind::move_before;
     edits.push_back({{"action", json_name(edit.kind, "insert_before", "replace", "move_before")},
                      {"step", step.name},
-                     {"origin", text_or_null(step.origin)},
+                     {"origin", text_or_null(step.site.place())},
                      {"sql", text_or_null(edit.sql)},
                      {"before", text_or_null(moves ? found.timeline.at(edit.before).name : "")},
                      {"adds_transaction", edit.adds_transaction}});
@@ -71,6 +71,22 @@ Json lock_as_json(const LockUse& use) {
           {"cause_name", text_or_null(use.cause.name)}};
 }
 
+Json location_as_json(const CallSite& site) {
+  const auto line_as_json = [](const CodeLine& code) -> Json {
+    return {{"file", code.file},
+            {"line", code.line},
+            {"function", text_or_null(code.function)},
+            {"code", text_or_null(code.text())}};
+  };
+  Json location = line_as_json(*site.line());
+  location["test"] = text_or_null(site.test);
+  location["stack"] = Json::array();
+  for (const SharedLine& frame : site.stack) {
+    location["stack"].push_back(line_as_json(*frame));
+  }
+  return location;
+}
+
 Json text_or_null(const std::string& text) {
   return text.empty() ? Json{} : Json(text);
 }
@@ -91,7 +107,7 @@ Json deadlock_as_json(const DeadlockCase& found) {
         {{"session", session_name(step.session)},
          {"step", step.name},
          {"sql", step.sql},
-         {"origin", text_or_null(step.origin)},
+         {"origin", text_or_null(step.site.place())},
          {"effect", json_name(step.effect, "done", "waits", "waits_then_done", "fails")}});
   }
   for (const DeadlockParty& party : found.cycle) {

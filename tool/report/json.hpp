@@ -16,6 +16,8 @@ std::string iso_time(Timestamp time);
 /// To the microsecond.
 double json_seconds(std::chrono::duration<double> duration);
 nlohmann::ordered_json lock_as_json(const LockUse& use);
+/// The site must have a line.
+nlohmann::ordered_json location_as_json(const CallSite& site);
 nlohmann::ordered_json deadlock_as_json(const DeadlockCase& found);
 
 }  // namespace unknot::tool

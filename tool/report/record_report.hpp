@@ -4,14 +4,18 @@
 
 #include <nlohmann/json_fwd.hpp>
 
-#include "model/record_result.hpp"
+#include "report/record_wording.hpp"
 
 namespace unknot::tool {
 
-std::vector<std::string> gaps_in_words(const RecordResult& result);
-const char* confidence_name(Confidence confidence);
+struct TextStyle {
+  bool colour = false;
+  /// Otherwise each finding is kept to one screen.
+  bool is_full = false;
+};
 
-std::string record_as_text(const RecordResult& result, bool colour);
+std::string record_as_text(const RecordResult& result, TextStyle style);
+std::string finding_as_text(const RecordFinding& finding, TextStyle style);
 nlohmann::ordered_json record_as_json(const RecordResult& result);
 std::string record_as_dot(const RecordResult& result);
 std::string record_as_html(const RecordResult& result);

@@ -11,6 +11,7 @@
 #include "diagnosis/diagnosis.hpp"
 #include "report/advice_wording.hpp"
 #include "report/terminal.hpp"
+#include "sql/folding.hpp"
 #include "sql/tokens.hpp"
 #include "words/wording.hpp"
 
@@ -82,7 +83,8 @@ std::vector<std::string> runnable_lines(const std::string& sql, std::size_t widt
 /// Its own line breaks stay, since one may end a comment.
 std::vector<std::string> sql_lines(const std::string& sql, std::size_t width) {
   std::vector<std::string> lines;
-  std::istringstream source{sql};
+  const std::size_t room = width * (most_lines_of_sql - 2);
+  std::istringstream source{sql.size() > room ? folded_sql(sql, room) : sql};
   for (std::string line; lines.size() <= most_lines_of_sql && std::getline(source, line);) {
     std::ranges::move(wrapped(shortened(line, width * most_lines_of_sql), width),
                       std::back_inserter(lines));
@@ -151,6 +153,13 @@ void TextReport::cycle(const DeadlockCase& found) {
 void TextReport::sql(std::string_view indent, const std::string& text) {
   for (const std::string& part : runnable_lines(text, page_width - indent.size())) {
     line(indent, printable(part), Tone::good);
+  }
+}
+
+void TextReport::whole_sql(std::string_view indent, const std::string& text) {
+  std::istringstream source{text};
+  for (std::string part; std::getline(source, part);) {
+    paragraph(indent, part);
   }
 }
 

@@ -23,10 +23,14 @@ class TextReport {
   void list(std::string_view title, const std::vector<std::string>& items);
   /// The timeline, the parties and the advice.
   void deadlock(const DeadlockCase& found);
+  /// Why it happens, and how to fix it.
+  void advice(const DeadlockCase& found);
   /// Each party's waiting statement, down a column, with an arrow from the last back to the first.
   void cycle(const DeadlockCase& found);
   /// To be copied and run, so nothing is left out, and no line ends inside quotes.
   void sql(std::string_view indent, const std::string& text);
+  /// As it was written, with its comments.
+  void whole_sql(std::string_view indent, const std::string& text);
   /// Not wrapped.
   void verbatim(std::string_view text, Tone tone = Tone::plain);
 
@@ -35,7 +39,6 @@ class TextReport {
  private:
   void line(std::string_view lead, std::string_view text, Tone tone);
   void timeline(const DeadlockCase& found);
-  void advice(const DeadlockCase& found);
 
   bool colour_;
   std::string text_;

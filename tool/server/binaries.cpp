@@ -84,9 +84,10 @@ fs::path find_server_binaries() {
     }
   }
   if (newest.empty()) {
-    throw Error{
-        {.message = fmt::format("no PostgreSQL server {} or later is installed", oldest_supported),
-         .hint = "Install one (apt-get install postgresql), set PG_BINDIR, or pass -d."}};
+    throw Error{{.message = fmt::format(
+                     "no PostgreSQL server {} or later is installed: run `apt-get install "
+                     "postgresql`, or set PG_BINDIR, or pass -d",
+                     oldest_supported)}};
   }
   return fs::canonical(newest / "postgres").parent_path();  // PATH may hold only links
 }

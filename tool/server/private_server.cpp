@@ -1,11 +1,14 @@
 #include "server/private_server.hpp"
 
+#include <algorithm>
+#include <clocale>
 #include <cstdlib>
 #include <string_view>
 
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <unknot/connection.hpp>
 #include <unknot/error.hpp>
 
 #include "server/binaries.hpp"
@@ -20,13 +23,17 @@ namespace fs = std::filesystem;
 // A separate process owns the server, and removes it when its standard input closes. That happens
 // however this program ends, kill -9 included.
 constexpr std::string_view guardian_script = R"(
-  binaries=$1 directory=$2
+  binaries=$1 directory=$2 spare_locale=$3
+  shift 3
   trap '' HUP INT TERM PIPE
   export LC_ALL=C
+  make_data() {
+    "$binaries/initdb" --pgdata=data --username=postgres --encoding=UTF8 --lc-messages=C \
+      --auth=reject --no-sync "$@"
+  }
   {
     cd "$directory" &&
-    "$binaries/initdb" --pgdata=data --username=postgres --encoding=UTF8 --locale=C \
-      --auth=reject --no-sync &&
+    { make_data "$@" || { [ -n "$spare_locale" ] && make_data --locale="$spare_locale"; }; } &&
     cat settings.conf >> data/postgresql.conf &&
     cat pg_hba.conf > data/pg_hba.conf &&
     cat pg_ident.conf > data/pg_ident.conf &&
@@ -37,6 +44,37 @@ constexpr std::string_view guardian_script = R"(
   "$binaries/pg_ctl" --pgdata="$directory/data" --mode=immediate --wait stop
   rm -rf "$directory"
 )";
+
+bool system_has_locale(const std::string& name) {
+  locale_t found = newlocale(LC_ALL_MASK, name.c_str(), nullptr);
+  if (found != nullptr) {
+    freelocale(found);
+  }
+  return found != nullptr;
+}
+
+/// "de-DE" for de_DE.UTF-8.
+std::string language_tag(const std::string& locale) {
+  std::string tag = locale.substr(0, locale.find('.'));
+  std::ranges::replace(tag, '_', '-');
+  return tag;
+}
+
+/// For the guardian. Containers seldom have any locale but C, and then ICU sorts in its place.
+std::vector<std::string> locale_arguments(const std::string& chosen) {
+  const std::string locale = chosen.empty() ? "en_US.UTF-8" : chosen;
+  if (system_has_locale(locale)) {
+    return {"", "--locale=" + locale};
+  }
+  return {chosen.empty() ? "C.UTF-8" : "", "--locale=C.UTF-8", "--locale-provider=icu",
+          "--icu-locale=" + language_tag(locale)};
+}
+
+UsageError unknown_locale(const std::string& locale, const std::string& detail = "") {
+  return UsageError{{.message = fmt::format("the server cannot use the locale \"{}\"", locale),
+                     .detail = detail,
+                     .hint = "Name a UTF-8 one, such as de_DE.UTF-8, or C."}};
+}
 
 std::optional<User> unprivileged_account() {
   if (geteuid() != 0) {
@@ -81,11 +119,23 @@ PrivateServer::PrivateServer(const ServerOptions& options)
                }) {
   report_.writer.close();
   const std::string report = report_.reader.read_all();
+  const bool has_chosen_locale = !options.locale.empty() && options.locale != "C";
+  if (has_chosen_locale && !fs::exists(directory_ / "data")) {
+    throw unknown_locale(options.locale, report);
+  }
   if (!report.ends_with("ready\n")) {
     throw Error{{.message = "the private PostgreSQL server did not start",
                  .detail = report,
                  .hint = fmt::format("Check that user {} can run the programs in {}, or pass -d.",
                                      account_.value_or(User::current()).name, binaries_.string())}};
+  }
+  // ICU takes any name, and sorts by its root rules if it does not know it.
+  if (has_chosen_locale && !system_has_locale(options.locale) &&
+      Connection{conninfo()}
+          .exec("SELECT FROM pg_collation WHERE lower(collname) = lower($1) || '-x-icu'",
+                language_tag(options.locale))
+          .empty()) {
+    throw unknown_locale(options.locale);
   }
 }
 
@@ -98,8 +148,10 @@ void PrivateServer::launch(const ServerOptions& options) {
   directory_ = make_private_directory(temporary_parent(account_.has_value()));
   try {
     write_configuration(options);
-    guardian_.emplace(ProcessOptions{.command = {"/bin/sh", "-c", std::string{guardian_script},
-                                                 "unknot-server", binaries_, directory_},
+    std::vector<std::string> command{"/bin/sh",       "-c",      std::string{guardian_script},
+                                     "unknot-server", binaries_, directory_};
+    std::ranges::move(locale_arguments(options.locale), std::back_inserter(command));
+    guardian_.emplace(ProcessOptions{.command = command,
                                      .input = lifeline_.reader.get(),
                                      .output = report_.writer.get(),
                                      .errors = report_.writer.get(),

@@ -23,6 +23,8 @@ struct ServerOptions {
   bool admit_own_account = false;
   /// Whether whoever can reach the socket may log in as any role, as an application expects.
   bool admit_every_role = false;
+  /// Such as de_DE.UTF-8. Empty for an ordinary one: American English, if the server can have it.
+  std::string locale = "C";
 };
 
 class PrivateServer {

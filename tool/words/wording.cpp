@@ -120,7 +120,7 @@ std::string step_in_words(const DeadlockCase& found, const LockUse& use) {
     return "its setup";
   }
   const TimelineStep& step = found.timeline.at(*use.step);
-  const std::string place = std::filesystem::path{step.origin}.filename();
+  const std::string place = std::filesystem::path{step.site.place()}.filename();
   return place.empty() ? step.name : fmt::format("{} ({})", step.name, place);
 }
 

@@ -1,0 +1,102 @@
+#include "report/alerts.hpp"
+
+#include <fmt/format.h>
+
+#include "diagnosis/diagnosis.hpp"
+#include "model/ids.hpp"
+#include "report/check_report.hpp"
+#include "report/cycle_statements.hpp"
+#include "report/record_report.hpp"
+#include "sql/folding.hpp"
+#include "sql/normalised.hpp"
+#include "system/repository.hpp"
+#include "words/wording.hpp"
+
+namespace unknot::tool {
+namespace {
+
+Alert alert_of(const DeadlockCase& found, const std::string& basis) {
+  Alert alert{.tables = tables_in_cycle(found)};
+  alert.title = "Deadlock" + (alert.tables.empty() ? "" : " on " + listed(alert.tables));
+  const std::vector<Advice> advice = advise(found);
+  alert.message = fmt::format("{}. {} {}{}", alert.title, diagnose(found).cause,
+                              advice.empty() ? "" : advice.front().text + ' ', basis);
+  for (const DeadlockParty& party : found.cycle) {
+    std::vector<AlertStep>& thread = alert.threads.emplace_back();
+    for (const CycleStatement& statement : statements_in_cycle(found, party)) {
+      thread.push_back(
+          {fmt::format("{} {}: {}", found.sessions.at(party.session).name,
+                       fmt::join(statement.locks, ", and "), folded_sql(statement.step->sql, 300)),
+           statement.step->site});
+    }
+  }
+  return alert;
+}
+
+/// From the statements of the cycle without their values, so that it outlasts moved lines.
+std::string id_of(const DeadlockCase& found) {
+  std::vector<std::string> parties;
+  for (const DeadlockParty& party : found.cycle) {
+    std::string& text = parties.emplace_back();
+    for (const CycleStatement& statement : statements_in_cycle(found, party)) {
+      text += normalised_sql(statement.step->sql) + '\n';
+    }
+  }
+  return stable_id(parties);
+}
+
+/// `check` has its files as the command line named them.
+void root_in_project(CallSite& site) {
+  for (SharedLine& line : site.stack) {
+    const auto file = std::filesystem::absolute(line->file).lexically_normal();
+    line = std::make_shared<CodeLine>(CodeLine{path_in_project(file, project_root()), line->line});
+  }
+}
+
+}  // namespace
+
+Alerts alerts_of(const RecordResult& result) {
+  Alerts run{.command = "record", .coverage = coverage_of(result), .gaps = gaps_in_words(result)};
+  for (const RecordFinding& finding : result.findings) {
+    Alert& alert = run.alerts.emplace_back(alert_of(finding.deadlock, finding.basis));
+    alert.id = finding.id;
+    alert.detail = finding_as_text(finding, {});
+    alert.confidence = confidence_name(finding.confidence);
+    alert.fails_run = finding.fails_run;
+    alert.is_accepted = finding.is_accepted;
+  }
+  for (const OrderBreach& breach : result.breaches) {
+    run.alerts.push_back({.rule = Alert::Rule::lock_order,
+                          .id = breach.id,
+                          .title = fmt::format("{} is locked after {}", breach.taken, breach.held),
+                          .message = breach_in_words(breach),
+                          .detail = breach_in_words(breach),
+                          .fails_run = breach.fails_run,
+                          .is_accepted = breach.is_accepted,
+                          .threads = {{{"locks " + breach.held, breach.sites.at(0)},
+                                       {"locks " + breach.taken, breach.sites.at(1)}}}});
+  }
+  return run;
+}
+
+Alerts alerts_of(const CheckResult& result) {
+  Alerts run{.command = "check", .coverage = result.coverage, .gaps = result.gaps};
+  if (result.deadlock) {
+    Alert& alert = run.alerts.emplace_back(alert_of(*result.deadlock, "The server raised 40P01."));
+    alert.id = id_of(*result.deadlock);
+    alert.detail = check_as_text(result, false);
+    alert.confidence = confidence_name(Confidence::confirmed);
+    alert.fails_run = true;
+    for (std::vector<AlertStep>& thread : alert.threads) {
+      for (AlertStep& step : thread) {
+        root_in_project(step.site);
+      }
+    }
+  }
+  if (result.verdict == CheckResult::Verdict::incomplete && run.gaps.empty()) {
+    run.gaps = {result.coverage};
+  }
+  return run;
+}
+
+}  // namespace unknot::tool

@@ -1,0 +1,108 @@
+#include "report/redaction.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "sql/literals.hpp"
+
+namespace unknot::tool {
+namespace {
+
+constexpr std::string_view left_out = "(left out)";
+
+class Placeholders {
+ public:
+  void hide_in(std::string& sql) {
+    const SqlScan scan = scan_sql(sql);
+    const std::vector<Literal> literals = literals_in(sql, scan.tokens);
+    auto literal = literals.begin();
+    std::string hidden;
+    const char* copied_to = sql.data();
+    for (const SqlToken& token : scan.tokens) {
+      if (token.text.data() < copied_to) {
+        continue;  // the number after a sign
+      }
+      hidden.append(copied_to, token.text.data());
+      copied_to = token.text.data() + token.text.size();
+      if (literal != literals.end() && token.text.data() == sql.data() + literal->offset) {
+        const std::string value = literal->parameter == 0 ? literal->value_in(sql) : "";
+        hidden +=
+            fmt::format("${}", numbers_.try_emplace(value, numbers_.size() + 1).first->second);
+        copied_to = sql.data() + literal->offset + literal->length;
+        ++literal;
+      } else if (token.kind == SqlToken::Kind::word || token.kind == SqlToken::Kind::symbol) {
+        hidden += token.text;
+      } else {
+        hidden += token.kind == SqlToken::Kind::comment ? " " : "$0";
+      }
+    }
+    sql = scan.error ? left_out : hidden;
+  }
+
+  void hide_in(LockUse& use) {
+    use.target.values.clear();
+    // Any other kind has words of unknot's own for a key.
+    if (use.target.kind != LockTarget::Kind::other) {
+      hide_in(use.target.key);
+    }
+  }
+
+ private:
+  std::map<std::string, std::size_t> numbers_;
+};
+
+void hide_code(CallSite& site) {
+  for (SharedLine& line : site.stack) {
+    line = std::make_shared<CodeLine>(CodeLine{line->file, line->line, line->function});
+  }
+}
+
+void redact_finding(RecordFinding& finding) {
+  Placeholders placeholders;
+  DeadlockCase& found = finding.deadlock;
+  for (DeadlockParty& party : found.cycle) {
+    party.rows.clear();
+    if (party.holds) {
+      placeholders.hide_in(*party.holds);
+    }
+    placeholders.hide_in(party.waits_for);
+  }
+  for (std::vector<TimelineStep>* steps : {&found.timeline, &finding.recorded_steps}) {
+    for (TimelineStep& step : *steps) {
+      placeholders.hide_in(step.sql);
+      hide_code(step.site);
+    }
+  }
+  found.server_detail.clear();  // it names advisory keys
+  finding.basis = finding.discreet_basis.empty() ? finding.basis : finding.discreet_basis;
+  for (TransactionSource& source : finding.sources) {
+    source.tags.clear();
+  }
+  for (Caller& caller : finding.callers) {
+    caller.source.tags.clear();
+    std::ranges::for_each(caller.sites, hide_code);
+  }
+}
+
+}  // namespace
+
+void redact(RecordResult& result) {
+  std::ranges::for_each(result.findings, redact_finding);
+  std::ranges::for_each(result.scaffolding, redact_finding);
+  for (OrderBreach& breach : result.breaches) {
+    Placeholders placeholders;
+    placeholders.hide_in(breach.held_by_sql);
+    placeholders.hide_in(breach.taken_by_sql);
+    breach.source.tags.clear();
+    std::ranges::for_each(breach.sites, hide_code);
+  }
+  std::set<Gap> gaps;
+  for (const Gap& gap : result.gaps) {
+    const bool is_a_name = gap.kind == Gap::Kind::unlogged_table;
+    gaps.insert({gap.kind, is_a_name ? gap.subject : std::string{left_out}});
+  }
+  result.gaps = gaps;
+}
+
+}  // namespace unknot::tool
