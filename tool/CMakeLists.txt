@@ -57,6 +57,11 @@ unknot_folder(lock USES system)
 unknot_folder(queue USES system)
 unknot_folder(cli USES capture confirm replay log watch demo doctor lock queue LINKS CLI11::CLI11)
 
+# These spend their time waiting for a server or for a person, so they are built for a quick build.
+foreach(folder words diagnosis lab check confirm replay report demo doctor lock queue cli)
+  target_compile_options(unknot_${folder} PRIVATE $<$<CONFIG:Release>:-O1>)
+endforeach()
+
 foreach(target unknot_cli unknot_report)
   target_compile_definitions(${target} PRIVATE UNKNOT_VERSION="${PROJECT_VERSION}")
 endforeach()

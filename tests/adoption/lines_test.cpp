@@ -119,6 +119,22 @@ pay(2, 1)
   EXPECT_EQ(places(), Places{"pay.py:3"});
 }
 
+TEST_F(Lines, ShowThatADeletionIsATestsOwn) {
+  const auto deleting_from = [&](const std::string& file) {
+    const std::string script = in_transaction(credit(2) + credit(1)) +
+                               "DELETE FROM accounts WHERE id < 3 /*file='" + file +
+                               "',line='1'*/;";
+    use_new_database();
+    Connection{conninfo}.exec_script(
+        "CREATE TABLE accounts (id int PRIMARY KEY, balance int); INSERT INTO accounts VALUES (1), "
+        "(2)");
+    return findings_in(script);
+  };
+  EXPECT_EQ(deleting_from("app/latest.go"), confirmed);
+  EXPECT_EQ(deleting_from("app/pay_test.go"), none);
+  EXPECT_EQ(report["scaffolding"].size(), 1);
+}
+
 TEST_F(Lines, InAPackageCountOnRequest) {
   put("app/site-packages/db.py", database_helper);
   put("app/site-packages/pay.py", payments);

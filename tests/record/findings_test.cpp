@@ -75,6 +75,7 @@ TEST_F(Record, FindsARingOfFour) {
   ASSERT_EQ(findings_in(script), confirmed);
   EXPECT_EQ(report["findings"][0]["deadlock"]["cycle"].size(), 4);
   EXPECT_EQ(report["findings"][0]["transactions"][0]["tags"]["job"], "ring");
+  EXPECT_EQ(findings_in(script, {"--longest-cycle", "3"}), none);
 }
 
 TEST_F(Record, KnowsWhatRulesACycleOut) {

@@ -42,6 +42,26 @@ class OtherRows : public Record {
   [[nodiscard]] std::string basis() const { return report["findings"][0]["basis"]; }
 };
 
+TEST_F(OtherRows, AValueThatGoesToTwoTablesStaysOne) {
+  admin.exec_script(R"(
+    CREATE TABLE files (id int PRIMARY KEY, author_id int, name text);
+    CREATE TABLE pages (id int PRIMARY KEY, author_id int, name text);
+    INSERT INTO files VALUES (1, 10), (2, 30);
+    INSERT INTO pages VALUES (1, 20), (2, 30))");
+  const std::string rename_author = in_transaction(
+      "UPDATE files SET name = 'x' WHERE author_id = 30; UPDATE pages SET name = 'x' WHERE "
+      "author_id = 30;");
+  const std::string edit_page = in_transaction(
+      "UPDATE pages SET name = 'y' WHERE id = 1; UPDATE files SET name = 'y' WHERE id = 1;");
+  findings_in(rename_author + edit_page);
+  for (const auto& finding : report["findings"]) {
+    const std::string steps = finding["deadlock"]["timeline"].dump();
+    const bool has_two_authors = steps.find("author_id = 10") != std::string::npos;
+    EXPECT_FALSE(has_two_authors && finding["confidence"] == "confirmed") << steps;
+  }
+  EXPECT_EQ(report["findings"].size(), 1);
+}
+
 TEST_F(OtherRows, TextMayBeSortedByItsBytesOrAsInADictionary) {
   admin.exec(
       "INSERT INTO products (id, sku) SELECT 10 + n, (ARRAY['a', 'B', 'c', 'd', 'é', 'f'])[n] "

@@ -9,11 +9,15 @@ bool is_undeclared(const Relation& table, std::size_t place) {
   return !table.columns[place].parent && table.key != std::vector{place};
 }
 
+bool is_named_as_a_reference(const Column& column) {
+  return column.name.ends_with("_id") || column.name.ends_with("Id");
+}
+
 bool may_refer(const Relation& table, std::size_t place, const Habits& habits) {
   const Column& column = table.columns[place];
-  const bool is_named_so = column.name.ends_with("_id") || column.name.ends_with("Id");
   return is_undeclared(table, place) &&
-         (is_named_so || (column.type == Column::Type::integer && habits.looks_up_by(column)));
+         (is_named_as_a_reference(column) ||
+          (column.type == Column::Type::integer && habits.looks_up_by(column)));
 }
 
 /// Each of the two rows holds the key of another that its transaction guards, as of a tenant.
@@ -71,24 +75,59 @@ bool loses_its_owner(const Party& guest, const RowImage& row, const Substitution
   return false;
 }
 
+/// One value went to like-named columns of two tables, as an author_id does, and now two would.
+bool splits_a_value(const Party& guest) {
+  std::map<std::pair<std::string, Value>, Value> sent;
+  for (std::size_t step = 0; step <= guest.waits().step; ++step) {
+    for (const Constant& constant : guest.profile().steps[step].constants) {
+      if (constant.use != Slot::Use::picks || constant.column == nullptr) {
+        continue;
+      }
+      const auto place = static_cast<std::size_t>(constant.column - constant.table->columns.data());
+      const Value now = bound_value(constant, step, guest.binding);
+      if (is_named_as_a_reference(*constant.column) && is_undeclared(*constant.table, place) &&
+          sent.try_emplace({constant.column->name, constant.value}, now).first->second != now) {
+        return true;
+      }
+    }
+  }
+  return false;
+}
+
+/// Two rows had one owner, and those that take their places have two.
+bool parts_siblings(const Substitution& one, const Substitution& other) {
+  const Relation& table = *one.own->table;
+  for (std::size_t place = 0; &table == other.own->table && place < table.columns.size(); ++place) {
+    if (is_undeclared(table, place) && is_named_as_a_reference(table.columns[place]) &&
+        one.own->values[place] && one.own->values[place] == other.own->values[place] &&
+        one.theirs->values[place] != other.theirs->values[place] && one.owner == other.owner) {
+      return true;
+    }
+  }
+  return false;
+}
+
 }  // namespace
 
 bool breaks_a_link(const Party& guest, const std::vector<Substitution>& substitutions,
                    const Habits& habits) {
   for (const Substitution& pair : substitutions) {
     const bool is_other_row = guest.binding.moves(pair.own->cell(pair.own->table->key.front()));
-    if (is_other_row && (have_different_guards(guest, pair) || differ_in_rank(pair))) {
+    const auto is_parted = [&](const Substitution& other) { return parts_siblings(pair, other); };
+    if (is_other_row && (have_different_guards(guest, pair) || differ_in_rank(pair) ||
+                         std::ranges::any_of(substitutions, is_parted))) {
       return true;
     }
   }
-  return std::ranges::any_of(guest.profile().locks, [&](const Acquisition& lock) {
-    if (lock.kind != LockTarget::Kind::row || lock.step > guest.waits().step) {
-      return false;
-    }
-    const auto pair = std::ranges::find(substitutions, lock.row.get(), &Substitution::own);
-    return loses_its_owner(guest, *lock.row, pair != substitutions.end() ? &*pair : nullptr,
-                           habits);
-  });
+  return splits_a_value(guest) ||
+         std::ranges::any_of(guest.profile().locks, [&](const Acquisition& lock) {
+           if (lock.kind != LockTarget::Kind::row || lock.step > guest.waits().step) {
+             return false;
+           }
+           const auto pair = std::ranges::find(substitutions, lock.row.get(), &Substitution::own);
+           return loses_its_owner(guest, *lock.row, pair != substitutions.end() ? &*pair : nullptr,
+                                  habits);
+         });
 }
 
 }  // namespace unknot::tool

@@ -1,9 +1,8 @@
 #include "analysis/relays.hpp"
 
 #include <algorithm>
-#include <utility>
 
-#include "system/text_file.hpp"
+#include "analysis/test_code.hpp"
 
 namespace unknot::tool {
 namespace {
@@ -13,18 +12,12 @@ constexpr std::size_t fewest_kinds_relayed = 3;
 using SentKinds = std::set<std::pair<SqlForm::Kind, std::vector<NamedTable>>>;
 using SentBySite = std::map<const CallSite*, SentKinds>;
 
-/// What a test calls is the application, however much it sends.
-bool is_in_tests(const CodeLine& code) {
-  static const std::set<std::string> signs{"test", "tests", "spec", "specs", "e2e", "conftest"};
-  std::string word;
-  for (const char byte : lower_case(code.file) + '/') {
-    if (std::isalnum(static_cast<unsigned char>(byte)) != 0) {
-      word += byte;
-    } else if (signs.contains(std::exchange(word, ""))) {
-      return true;
-    }
-  }
-  return false;
+/// A callback is reached through a framework, whose caller chooses nothing.
+bool calls_by_name(const CodeLine& caller, const CodeLine& helper) {
+  const std::string name = helper.function.substr(helper.function.find_last_of(" .#") + 1);
+  return !name.empty() && std::ranges::any_of(caller.excerpt, [&](const std::string& line) {
+    return line.find(name) != std::string::npos;
+  });
 }
 
 /// ORMs look these up on the way, from whichever line first needs them.
@@ -92,8 +85,12 @@ Relays::Relays(const Recording& recording) {
 CallSite Relays::site_of(const Statement& statement) const {
   CallSite site = statement.site ? *statement.site : CallSite{};
   const auto depth = depths_.find(site.line());
-  if (depth != depths_.end() && depth->second < site.stack.size() &&
-      !is_in_tests(*site.stack[depth->second])) {
+  if (depth == depths_.end() || depth->second == 0 || depth->second >= site.stack.size()) {
+    return site;
+  }
+  // What a test calls is the application, however much it sends.
+  const CodeLine& caller = *site.stack[depth->second];
+  if (!is_in_tests(caller) && calls_by_name(caller, *site.stack[depth->second - 1])) {
     site.helper_frames = depth->second;
   }
   return site;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <span>
 
+#include "analysis/test_code.hpp"
 #include "system/text_file.hpp"
 
 namespace unknot::tool {
@@ -41,6 +42,18 @@ bool loads_or_cleans_up(std::span<const Statement* const> steps) {
 bool records_a_migration(const SqlForm& form) {
   return form.kind == SqlForm::Kind::insert && form.target &&
          lower_case(form.target->name).ends_with("migrations");
+}
+
+/// A lone DELETE, sent through no line of the application.
+bool is_deletion_by_a_test(const Unit& unit) {
+  const Statement& first = *unit.steps.at(0);
+  const bool is_alone = std::ranges::all_of(unit.steps, [&](const Statement* step) {
+    return step == &first || step->form->is_control();
+  });
+  return is_alone && first.form->kind == SqlForm::Kind::erase && first.site &&
+         !first.site->stack.empty() &&
+         std::ranges::all_of(first.site->stack,
+                             [](const SharedLine& line) { return is_in_tests(*line); });
 }
 
 /// How many of its statements write, and how many of those are plain inserts.
@@ -86,7 +99,8 @@ Role role_of(const Unit& unit, const Workload& workload) {
   // Among a test's own statements, such an update arranges its fixtures.
   const bool resets_table =
       unit.moment.statement > 0 && steps.size() <= 2 && steps.front()->form->updates_every_row;
-  if (unit.transaction->application == "pg_restore" || resets_table || loads_or_cleans_up(steps)) {
+  if (unit.transaction->application == "pg_restore" || resets_table || loads_or_cleans_up(steps) ||
+      is_deletion_by_a_test(unit)) {
     return Role::set_up;
   }
   const std::set<NamedTable>& old = workload.old_relations.at(unit.moment.database);
