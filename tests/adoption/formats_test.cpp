@@ -28,7 +28,8 @@ class Reports : public Record {
     };
     const std::string saved = directory.path() / "recording";
     record({"--save-recording", saved},
-           psql(in_transaction(touch(1) + touch(2)) + in_transaction(touch(2) + touch(1))));
+           psql(in_transaction("SET LOCAL app.tenant TO secret;" + touch(1) + touch(2)) +
+                in_transaction(touch(2) + touch(1))));
     EXPECT_EQ(findings(), confirmed);
     return saved;
   }
@@ -110,11 +111,23 @@ TEST_F(Reports, ShowWhatIsAcceptedAndWhatWasNotSeen) {
   EXPECT_TRUE(contains(report_as("sarif", analyze).errors, "Accepted by the baseline"));
   const nlohmann::json run = valid_sarif(tool::read_file(directory.path() / "out"));
   EXPECT_EQ(run["results"][0]["suppressions"].size(), 1);
+  EXPECT_TRUE(run["results"][0]["locations"][0].contains("physicalLocation"));
   EXPECT_EQ(run["invocations"][0]["executionSuccessful"], false);
 
   EXPECT_EQ(report_as("junit", analyze).status, 3);
   EXPECT_EQ(in_xml(tool::read_file(directory.path() / "out"), "[case[0].tag for case in root[0]]"),
             "['skipped', 'error']\n");
+}
+
+TEST_F(Reports, OfAFailedCommandDoNotLookCleanOrReplaceTheBaseline) {
+  const std::string baseline = directory.write("baseline", "0123456789ab\n");
+  const std::string saved = directory.path() / "recording";
+  const Finished failed = record({"--save-recording", saved, "--write-baseline", baseline},
+                                 psql("\\set ON_ERROR_STOP on\nSELECT 1; SELECT 1 / 0;"));
+  EXPECT_EQ(report["command_status"], failed.status);
+  EXPECT_EQ(tool::read_file(baseline), "0123456789ab\n");
+  EXPECT_TRUE(contains(report_as("text", {"analyze", saved}).output, "The command failed"));
+  EXPECT_EQ(in_xml(report_as("junit", {"analyze", saved}).output, "root.get('errors')"), "1\n");
 }
 
 TEST_F(Reports, OfCheckNameTheSqlFiles) {

@@ -63,14 +63,15 @@ TEST_F(Suite, TextSortsAsPeopleExpectInAChosenLocale) {
 
 TEST_F(Suite, TheUserChoosesTheVariables) {
   const Finished finished =
-      record({"--unset", "DATABASE_URL", "--env", "DB_URL={url}", "--env", "SHAPE={a:{port}}"},
+      record({"--unset", "DATABASE_URL", "--env", "DB_URL={url}", "--env", "SHAPE={a:{port}}",
+              "--env", "PYTHONPATH=src"},
              {"sh", "-c",
               R"(test "$SHAPE" = "{a:$PGPORT}" && "$0" -XAtc 'SELECT 1' "$DB_URL" &&
-                 echo "${DATABASE_URL-none} $NODE_OPTIONS")",
+                 echo "${DATABASE_URL-none} $NODE_OPTIONS ${PYTHONPATH##*/}")",
               shared_server().binaries() / "psql"},
              {{"DATABASE_URL", "postgresql:///other"}, {"NODE_OPTIONS", "--no-warnings"}});
   EXPECT_TRUE(finished.output.starts_with("1\nnone --require=")) << finished.output;
-  EXPECT_TRUE(finished.output.ends_with(" --no-warnings\n"));
+  EXPECT_TRUE(finished.output.ends_with(" --no-warnings python:src\n"));
   EXPECT_EQ(record({"--env", "DB_URL"}, {"true"}).status, 2);
   EXPECT_EQ(record({"--role", "shop"}, {"true"}).status, 2);
 }
@@ -94,15 +95,17 @@ TEST_F(Suite, FlagsStandInAFileAndTheCommandLineWins) {
   };
   const std::string config =
       "\xEF\xBB\xBF# ours\r\nformat = \"dot\"\r\nFail_On = \"never\"\r\ntemplate = \"x\"\r\n\r\n"
-      "[Record]\r\nformat = \"json\"\r\nredact = true\r\n"
-      "ignore = [\r\n  \"app:a\",\r\n  \"app:b\",\r\n]\r\n[analyze]\r\nformat = \"html\"\r\n";
+      "[Record] # ours\r\nformat = \"json\"\r\nredact = true\r\n"
+      "ignore = [ \r\n  \"app:a\", # why\r\n  \"app:b\",\r\n]\r\n[analyze]\r\nformat = "
+      "\"html\"\r\n";
   const Finished from_file = run(config, {});
   EXPECT_EQ(from_file.status, 0) << from_file.errors;
   EXPECT_TRUE(contains(from_file.output, R"("key": "id = $1")"));
   EXPECT_EQ(run(config, {"--fail-on", "confirmed"}).status, 1);
 
-  for (const char* bad : {"fail-in = 1\n", "[watch]\nonce = true\n", "savepoint-depth = x\n",
-                          "format = [\"json\", \"dot\"]\n"}) {
+  for (const char* bad : {"fail-in = 1\n", "role\n", "env = \"A=p#ss\"\n", "unset = [\"A\"\n",
+                          "env = \"A=1\"\nfull = true\nenv = \"B=2\"\n", "[watch]\nonce = true\n",
+                          "savepoint-depth = x\n", "format = [\"json\", \"dot\"]\n"}) {
     const Finished refused = run(bad, {});
     EXPECT_EQ(refused.status, 2) << bad;
     EXPECT_TRUE(contains(refused.errors, "unknot.toml: "));

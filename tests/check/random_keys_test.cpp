@@ -97,7 +97,8 @@ using RandomKeys = WithFootprints;
 TEST_F(RandomKeys, CheckAgreesWithEveryOrderOfSingleRows) {
   const std::vector<IndexForm> forms = index_forms();
   const char* wanted = std::getenv("UNKNOT_RANDOM_CASES");
-  const std::size_t usual_cases = sanitized ? 3 : 2 * forms.size();
+  const std::size_t rounds = is_thorough() ? 2 : 1;
+  const std::size_t usual_cases = sanitized ? 3 : rounds * forms.size();
   const std::size_t cases = wanted != nullptr ? std::stoul(wanted) : usual_cases;
   std::map<Verdict, int> verdicts;
   for (std::size_t seed = 0; seed < cases; ++seed) {

@@ -27,8 +27,11 @@ std::vector<KnownCase> known_cases() {
   }
   std::vector<KnownCase> cases;
   cases.reserve(steps.size());
+  std::size_t number = 0;
   for (const auto& [name, count] : steps) {
-    cases.push_back({name, count});
+    if (is_sampled(number++)) {
+      cases.push_back({name, count});
+    }
   }
   return cases;
 }

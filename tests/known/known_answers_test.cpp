@@ -69,23 +69,25 @@ TEST_F(KnownAnswers, ABaselineAcceptsWhatItSawAndNoMore) {
 }
 
 TEST_F(KnownAnswers, TheBugsAreConfirmedAndTheirFixesAreNot) {
-  std::set<std::string> missed;
-  int bugs = 0;
+  std::set<std::string> names;
   for (const auto& entry : std::filesystem::directory_iterator{UNKNOT_TEST_DATA "/cases"}) {
-    const std::string name = entry.path().filename();
-    if (name.ends_with(".fixed.spec")) {
-      EXPECT_EQ(findings_in_case(entry), none) << name;
-    } else if (name.ends_with(".bug.spec")) {
-      ++bugs;
-      if (std::ranges::count(findings_in_case(entry), "confirmed") == 0) {
-        missed.insert(name);
-      }
+    if (entry.path().extension() == ".spec") {
+      names.insert(entry.path().parent_path() / entry.path().stem().stem());
     }
   }
-  EXPECT_EQ(bugs, 34);
-  // The first needs a third commit halfway through, and the second's TRUNCATE is clean-up.
-  EXPECT_EQ(missed, (std::set<std::string>{"key-deleted-between-inserts.bug.spec",
-                                           "truncate-vs-fk-insert.bug.spec"}));
+  ASSERT_EQ(names.size(), 34);
+  std::size_t number = 2;  // other ones than `check` gets
+  for (const std::string& name : names) {
+    if (is_sampled(number++)) {
+      // The first needs a third commit halfway through, and the second's TRUNCATE is clean-up.
+      const bool is_missed =
+          name.ends_with("key-deleted-between-inserts") || name.ends_with("truncate-vs-fk-insert");
+      EXPECT_EQ(std::ranges::count(findings_in_case(name + ".bug.spec"), "confirmed") == 0,
+                is_missed)
+          << name;
+      EXPECT_EQ(findings_in_case(name + ".fixed.spec"), none) << name;
+    }
+  }
 }
 
 }  // namespace

@@ -9,6 +9,14 @@ std::optional<tool::PrivateServer> server;
 
 }  // namespace
 
+bool is_thorough() {
+  return std::getenv("UNKNOT_THOROUGH") != nullptr;
+}
+
+bool is_sampled(std::size_t number) {
+  return is_thorough() || number % 4 == 0;
+}
+
 const tool::PrivateServer& shared_server() {
   if (!server) {
     return server.emplace(tool::ServerOptions{.settings = {{"deadlock_timeout", "50ms"},

@@ -25,6 +25,11 @@ inline constexpr bool sanitized = true;
 inline constexpr bool sanitized = false;
 #endif
 
+/// Set by `scripts/test thorough`. Otherwise the slowest tests take a sample, to fit in CI's time.
+bool is_thorough();
+/// Every fourth, or all if is_thorough().
+bool is_sampled(std::size_t number);
+
 /// Started on first use. It looks for deadlocks after 50 ms.
 const tool::PrivateServer& shared_server();
 void stop_shared_server();

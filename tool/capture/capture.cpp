@@ -36,9 +36,8 @@ constexpr std::chrono::seconds patience_for_first_client{5};
 class CertificateFile {
  public:
   explicit CertificateFile(const TlsIdentity& identity)
-      : cleanup_(
-            [this] { folder_ = make_private_directory(std::filesystem::temp_directory_path()); },
-            [this] { std::filesystem::remove_all(folder_); }) {
+      : cleanup_([this] { folder_ = make_private_directory(temporary_folder()); },
+                 [this] { std::filesystem::remove_all(folder_); }) {
     write_file(path(), identity.certificate_pem() + inherited_by_node());
   }
 
@@ -133,9 +132,7 @@ int capture(Recorder& recorder, const CaptureOptions& options) {
 
   const WireProxy proxy{wiring};
   if (!options.command.empty()) {
-    ProcessOptions process{.command = options.command,
-                           .environment = options.preload_variables,
-                           .output = options.command_output};
+    ProcessOptions process{.command = options.command, .output = options.command_output};
     std::optional<CertificateFile> certificate;
     if (tls) {
       const std::string path = certificate.emplace(*tls).path();
@@ -143,6 +140,9 @@ int capture(Recorder& recorder, const CaptureOptions& options) {
           {{"PGSSLROOTCERT", path}, {"NODE_EXTRA_CA_CERTS", path}, {"PGSSLMODE", "require"}});
     }
     options.variables.apply(login, proxy.address(), process);
+    if (options.preloads != nullptr) {
+      options.preloads->add_to(process);
+    }
     const std::jthread timer = start_silence_timer([&] {
       if (!has_had_client) {
         options.on_silence(patience_for_first_client, proxy.address());

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "capture/environment.hpp"
+#include "capture/preloads.hpp"
 #include "capture/recorder.hpp"
 
 namespace unknot::tool {
@@ -19,7 +20,7 @@ struct CaptureOptions {
   int command_output;
   /// To end the command's DATABASE_URL with.
   std::string url_query{};
-  std::map<std::string, std::string> preload_variables{};
+  const Preloads* preloads = nullptr;
   VariableChoice variables{};
   bool offers_tls = false;
   /// These are called on other threads.

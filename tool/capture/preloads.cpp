@@ -12,21 +12,28 @@ namespace {
 
 /// RUBYOPT cannot quote a path, and PYTHONPATH cannot hold a colon.
 std::filesystem::path plain_temporary_folder() {
-  const std::string chosen = std::filesystem::canonical(std::filesystem::temp_directory_path());
+  const std::string chosen = temporary_folder();
   return chosen.find_first_of(" \t\n:\"\\") == std::string::npos ? chosen : "/tmp";
 }
 
-std::string before_inherited(const char* variable, const std::string& own, char separator) {
-  const char* inherited = std::getenv(variable);
-  return inherited != nullptr && *inherited != '\0' ? own + separator + inherited : own;
+void put_first(ProcessOptions& process, const char* variable, const std::string& own,
+               char separator) {
+  const char* inherited = process.unset.contains(variable) ? nullptr : std::getenv(variable);
+  std::string& value =
+      process.environment.try_emplace(variable, inherited != nullptr ? inherited : "")
+          .first->second;
+  value = value.empty() ? own : own + separator + value;
 }
 
 }  // namespace
 
-Preloads::Preloads()
+Preloads::Preloads(const std::vector<std::filesystem::path>& code)
     : cleanup_([this] { folder_ = make_private_directory(plain_temporary_folder()); },
                [this] { std::filesystem::remove_all(folder_); }) {
   using std::filesystem::perms;
+  for (const std::filesystem::path& folder : code) {
+    code_ += (code_.empty() ? "" : "\n") + folder.string();
+  }
   write_private_file(folder_ / "notes", "");
   // An interpreter that the command starts as another user fails if it cannot read its preload.
   const auto let_all_read = [](const std::filesystem::path& path) {
@@ -43,19 +50,13 @@ Preloads::Preloads()
   let_all_read(folder_);
 }
 
-std::map<std::string, std::string> Preloads::variables(
-    const std::vector<std::filesystem::path>& code) const {
-  std::string folders;
-  for (const std::filesystem::path& folder : code) {
-    folders += (folders.empty() ? "" : "\n") + folder.string();
-  }
+void Preloads::add_to(ProcessOptions& process) const {
   const std::string base = folder_;
-  return {{"UNKNOT_NOTES", base + "/notes"},
-          {"UNKNOT_CODE", folders},
-          {"NODE_OPTIONS",
-           before_inherited("NODE_OPTIONS", "--require=" + base + "/node/preload.cjs", ' ')},
-          {"PYTHONPATH", before_inherited("PYTHONPATH", base + "/python", ':')},
-          {"RUBYOPT", before_inherited("RUBYOPT", "-r" + base + "/ruby/preload.rb", ' ')}};
+  process.environment["UNKNOT_NOTES"] = base + "/notes";
+  process.environment["UNKNOT_CODE"] = code_;
+  put_first(process, "NODE_OPTIONS", "--require=" + base + "/node/preload.cjs", ' ');
+  put_first(process, "PYTHONPATH", base + "/python", ':');
+  put_first(process, "RUBYOPT", "-r" + base + "/ruby/preload.rb", ' ');
 }
 
 FileDescriptor Preloads::open_notes() const {

@@ -3,27 +3,27 @@
 #pragma once
 
 #include <filesystem>
-#include <map>
 #include <string>
 #include <vector>
 
 #include "system/cleanup.hpp"
 #include "system/file_descriptor.hpp"
+#include "system/process.hpp"
 
 namespace unknot::tool {
 
 class Preloads {
  public:
-  Preloads();
+  /// They take the files in `code` for the application's, though those look like a library's.
+  explicit Preloads(const std::vector<std::filesystem::path>& code);
 
-  /// For the command. They keep what this program's own environment has in them. The preloads take
-  /// the files in `code` for the application's, though they look like a library's.
-  [[nodiscard]] std::map<std::string, std::string> variables(
-      const std::vector<std::filesystem::path>& code) const;
+  /// Puts them before whatever the process would have had in the same variables.
+  void add_to(ProcessOptions& process) const;
   /// To read: see notes.hpp.
   [[nodiscard]] FileDescriptor open_notes() const;
 
  private:
+  std::string code_;
   std::filesystem::path folder_;
   Cleanup cleanup_;
 };

@@ -90,7 +90,8 @@ void AnalysisFlags::settle() {
   detail::require_count("--longest-cycle", options_.most_parties, 2, 4, {});
   options_.wants_reproductions = save_.has_value();
   options_.time_limit = timeout_.value_or(options_.time_limit);
-  if (baseline_) {
+  // A configuration file may name the baseline that is about to be made.
+  if (baseline_ && (baseline_ != write_baseline_ || std::filesystem::exists(*baseline_))) {
     accepted_ = load_baseline(*baseline_);
   }
   if (order_) {
@@ -155,7 +156,7 @@ bool AnalysisFlags::write_files(Analysis& analysis) const {
       breach.is_accepted = breach.is_accepted || write_baseline_;
     }
     if (write_baseline_) {
-      write_file(*write_baseline_, baseline_of(analysis.result));
+      write_baseline(analysis.result);
     }
     if (write_order_) {
       write_order(analysis.fitted_order);
@@ -165,6 +166,15 @@ bool AnalysisFlags::write_files(Analysis& analysis) const {
     print_error(error);
     return false;
   }
+}
+
+void AnalysisFlags::write_baseline(const RecordResult& result) const {
+  if (result.command_status != 0 && std::filesystem::is_regular_file(*write_baseline_)) {
+    throw Error{
+        {.message = fmt::format("the command failed, so {} was left as it was", *write_baseline_),
+         .hint = "Run it again, or remove the file to start from this run."}};
+  }
+  write_file(*write_baseline_, baseline_of(result));
 }
 
 void AnalysisFlags::write_order(const FittedOrder& fitted) const {

@@ -20,6 +20,7 @@ class AnalysisFlags {
 
  private:
   bool write_files(Analysis& analysis) const;
+  void write_baseline(const RecordResult& result) const;
   void write_order(const FittedOrder& fitted) const;
   /// Returns whether anything fails the run.
   bool mark_failing(RecordResult& result) const;

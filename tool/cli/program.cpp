@@ -4,6 +4,7 @@
 #include <cstdlib>
 #include <filesystem>
 #include <map>
+#include <set>
 #include <span>
 #include <sstream>
 
@@ -12,6 +13,7 @@
 
 #include <unknot/error.hpp>
 
+#include "cli/config_file.hpp"
 #include "cli/output.hpp"
 #include "cli/overwriting.hpp"
 #include "system/duration.hpp"
@@ -103,11 +105,6 @@ std::span<char*> split_off_command_to_run(const Program& program, std::span<char
   return arguments;
 }
 
-UsageError bad_config(const std::string& path, const std::string& why) {
-  return UsageError{{.message = fmt::format("{}: {}", path, why),
-                     .hint = R"(Write a line for each flag, such as: fail-on = "confirmed")"}};
-}
-
 /// A key at the top is for every command that has it, and one in a section for that command alone.
 /// The command line comes before both.
 void read_config(const std::string& path, const CLI::App& app, CLI::App& chosen) {
@@ -117,15 +114,11 @@ void read_config(const std::string& path, const CLI::App& app, CLI::App& chosen)
         command.get_option_no_throw("--config") != nullptr && item.name != "config";
     return is_its && is_read && command.get_option_no_throw("--" + item.name) != nullptr;
   };
-  // CLI11 reads a list over several lines only if its first line has an item.
-  std::string lines = load_text_file(path);
-  for (std::size_t at = 0; (at = lines.find("[\n", at)) != std::string::npos;) {
-    lines.erase(at + 1, 1);
-  }
-  std::istringstream text{lines};
+  std::istringstream text{plain_config(path)};
   std::vector<CLI::ConfigItem> items = CLI::ConfigTOML{}.from_config(text);
   std::erase_if(items, [](const auto& item) { return item.name == "++" || item.name == "--"; });
   std::ranges::stable_partition(items, [](const auto& item) { return !item.parents.empty(); });
+  std::set<std::string> seen;
   for (CLI::ConfigItem& item : items) {
     std::erase(item.inputs, "");
     item.name = lower_case(item.name);
@@ -135,6 +128,9 @@ void read_config(const std::string& path, const CLI::App& app, CLI::App& chosen)
       // Only up to a colon, since a stray line may be a connection string.
       const std::string name = item.fullname().substr(0, item.fullname().find(':'));
       throw bad_config(path, fmt::format("there is no option \"{}\"", name));
+    }
+    if (!seen.insert(item.fullname()).second) {
+      throw bad_config(path, item.name + " is given twice, where one list would do");
     }
     CLI::Option* option = option_in(chosen, item) ? chosen.get_option("--" + item.name) : nullptr;
     try {

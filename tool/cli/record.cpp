@@ -81,12 +81,13 @@ class RecordCommand : public Command {
     suite_.fill_in(options);
     std::optional<Preloads> preloads;
     if (!no_preload_ && !command_.empty()) {
-      options.preload_variables = preloads.emplace().variables(code);
+      options.preloads = &preloads.emplace(code);
     }
     Notes notes{preloads ? preloads->open_notes() : FileDescriptor{}, std::move(sources)};
     Recorder recorder{conninfo, notes};
     const int status = capture(recorder, options);
     Recording recording = recorder.finish();
+    recording.command_status = status;
     recording.locale = suite_.locale();
     const bool was_saved = save(recorder, recording);
     const int own = analysis_.report(recording, recorder.side_conninfo(),

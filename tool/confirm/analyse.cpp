@@ -81,7 +81,8 @@ class Analyser {
     result() = {.transactions = workload_.units.size(),
                 .ignored = workload_.ignored,
                 .shapes = workload_.templates.size(),
-                .gaps = recording_.gaps};
+                .gaps = recording_.gaps,
+                .command_status = recording_.command_status};
     std::set<std::uint32_t> numbers;
     for (const Unit& unit : workload_.units) {
       for (const Statement* step : unit.steps) {

@@ -78,6 +78,7 @@ struct RecordResult {
   std::size_t shapes = 0;
   std::vector<std::string> tables{};
   std::set<Gap> gaps{};
+  int command_status = 0;
 };
 
 }  // namespace unknot::tool

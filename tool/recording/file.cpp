@@ -109,7 +109,8 @@ Item statement_as_item(const Statement& statement, const SiteNumbers& sites) {
 Item head_as_item(const Recording& recording, const SiteNumbers& sites) {
   Item head{{"transactions", recording.transactions.size()},
             {"roles", recording.roles},
-            {"locale", recording.locale}};
+            {"locale", recording.locale},
+            {"status", recording.command_status}};
   head.update(sites.as_item());
   head["databases"] = items_of(recording.databases, [](const RecordedDatabase& one) {
     const Item names = items_of(one.old_relations, [](const NamedTable& table) {
@@ -178,6 +179,7 @@ class RecordingReader {
   void read_head(const Item& head) {
     recording_.roles = head.at("roles").get<std::set<std::string>>();
     recording_.locale = head.value("locale", "");
+    recording_.command_status = head.value("status", 0);
     read_sites(head);
     for (const Item& one : head.at("databases")) {
       RecordedDatabase& database =

@@ -23,6 +23,7 @@ void append(Recording& whole, Recording part) {
   std::ranges::move(part.tables, std::back_inserter(whole.tables));
   whole.roles.merge(part.roles);
   whole.locale = whole.locale.empty() ? part.locale : whole.locale;
+  whole.command_status = std::max(whole.command_status, part.command_status);
   whole.gaps.merge(part.gaps);
 }
 

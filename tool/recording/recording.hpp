@@ -107,7 +107,8 @@ struct Recording {
   std::vector<RecordedSession> sessions{};
   std::vector<RecordedTable> tables{RecordedTable{}};
   std::set<std::string> roles{};
-  std::string locale{};                             ///< of the private server, if one was chosen
+  std::string locale{};  ///< of the private server, if one was chosen
+  int command_status = 0;
   std::vector<RecordedTransaction> transactions{};  ///< in the order in which they ended
   std::set<Gap> gaps{};
 

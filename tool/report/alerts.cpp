@@ -48,7 +48,7 @@ std::string id_of(const DeadlockCase& found) {
 /// `check` has its files as the command line named them.
 void root_in_project(CallSite& site) {
   for (SharedLine& line : site.stack) {
-    const auto file = std::filesystem::absolute(line->file).lexically_normal();
+    const auto file = std::filesystem::weakly_canonical(std::filesystem::absolute(line->file));
     line = std::make_shared<CodeLine>(CodeLine{path_in_project(file, project_root()), line->line});
   }
 }
@@ -56,7 +56,7 @@ void root_in_project(CallSite& site) {
 }  // namespace
 
 Alerts alerts_of(const RecordResult& result) {
-  Alerts run{.command = "record", .coverage = coverage_of(result), .gaps = gaps_in_words(result)};
+  Alerts run{.command = "record", .coverage = coverage_of(result), .gaps = unseen_in_words(result)};
   for (const RecordFinding& finding : result.findings) {
     Alert& alert = run.alerts.emplace_back(alert_of(finding.deadlock, finding.basis));
     alert.id = finding.id;

@@ -89,7 +89,8 @@ Json record_as_json(const RecordResult& result) {
             {"tables", result.tables}}},
           {"unseen_order_entries", result.unseen_order_entries},
           {"gaps", gaps_in_words(result)},
-          {"complete", result.gaps.empty()}};
+          {"complete", result.gaps.empty()},
+          {"command_status", result.command_status}};
 }
 
 }  // namespace unknot::tool

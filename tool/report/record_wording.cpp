@@ -98,6 +98,16 @@ std::vector<std::string> gaps_in_words(const RecordResult& result) {
   return sentences;
 }
 
+std::vector<std::string> unseen_in_words(const RecordResult& result) {
+  std::vector<std::string> sentences = gaps_in_words(result);
+  if (result.command_status != 0) {
+    sentences.push_back(
+        fmt::format("The command failed, with status {}, so some of its code may not have run.",
+                    result.command_status));
+  }
+  return sentences;
+}
+
 std::string summary_of(const RecordResult& result) {
   std::vector<std::string> parts;
   for (const Confidence level :
@@ -131,7 +141,8 @@ std::string hint_on_lines(const RecordResult& result) {
   };
   return std::ranges::any_of(result.findings, lacks_lines)
              ? "A finding has no source line. If your code is in a package, name its folder with "
-               "--code. Outside Node, Python and Ruby, add sqlcommenter's file and line tags."
+               "--code. The command must keep NODE_OPTIONS, PYTHONPATH and RUBYOPT. In other "
+               "languages, add sqlcommenter's file and line tags."
              : "";
 }
 
@@ -154,7 +165,7 @@ std::vector<ReportList> lists_of(const RecordResult& result, std::size_t most) {
           {"In the declared order, but never seen", result.unseen_order_entries},
           accepted,
           scaffolding,
-          {"Not seen", gaps_in_words(result)}};
+          {"Not seen", unseen_in_words(result)}};
 }
 
 std::string title_of(const RecordFinding& finding) {

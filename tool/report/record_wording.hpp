@@ -17,6 +17,8 @@ inline constexpr std::size_t all_items = static_cast<std::size_t>(-1);
 
 const char* confidence_name(Confidence confidence);
 std::vector<std::string> gaps_in_words(const RecordResult& result);
+/// The gaps, and that the command failed, if it did.
+std::vector<std::string> unseen_in_words(const RecordResult& result);
 /// "Deadlocks: 2 confirmed."
 std::string summary_of(const RecordResult& result);
 std::string coverage_of(const RecordResult& result);

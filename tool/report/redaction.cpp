@@ -19,7 +19,13 @@ class Placeholders {
     auto literal = literals.begin();
     std::string hidden;
     const char* copied_to = sql.data();
+    // The value of a setting needs no quotes.
+    const bool is_setting = !scan.tokens.empty() && scan.tokens.front().word() == "set";
     for (const SqlToken& token : scan.tokens) {
+      if (is_setting && (token.text == "=" || token.word() == "to")) {
+        hidden += " = $0";
+        break;
+      }
       if (token.text.data() < copied_to) {
         continue;  // the number after a sign
       }

@@ -54,11 +54,11 @@ Json physical_location(const CodeLine& code) {
 }
 
 Json sarif_location(const AlertStep& step) {
-  Json location{{"message", sarif_message(step.message)}};
-  if (const CodeLine* code = step.site.line()) {
-    location["physicalLocation"] = physical_location(*code);
-  }
-  return location;
+  // GitHub and GitLab refuse a result that names no file.
+  const CodeLine* code = step.site.line();
+  return {{"physicalLocation",
+           physical_location(code != nullptr ? *code : CodeLine{"unknown-source", 1})},
+          {"message", sarif_message(step.message)}};
 }
 
 Json thread_flow(const std::vector<AlertStep>& thread) {
@@ -75,12 +75,13 @@ Json thread_flow(const std::vector<AlertStep>& thread) {
 
 /// Viewers show a result on one line only: the first that waits, or else any.
 Json main_location(const Alert& alert) {
-  Json location = Json::object();
+  AlertStep chosen{alert.title};
   for (const std::vector<AlertStep>& thread : alert.threads) {
-    for (auto step = thread.rbegin(); step != thread.rend() && location.empty(); ++step) {
-      location = step->site.stack.empty() ? location : sarif_location(*step);
+    for (auto step = thread.rbegin(); step != thread.rend() && chosen.site.stack.empty(); ++step) {
+      chosen = *step;
     }
   }
+  Json location = sarif_location(chosen);
   for (const std::string& table : alert.tables) {
     location["logicalLocations"].push_back({{"name", printable(table)}, {"kind", "resource"}});
   }

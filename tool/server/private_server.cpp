@@ -101,7 +101,7 @@ bool anyone_can_reach(fs::path directory) {
 /// TMPDIR, unless the server could not have its socket there.
 fs::path temporary_parent(bool as_other_account) {
   constexpr std::size_t longest = 70;  // a socket's whole path has 107 bytes
-  const fs::path chosen = fs::canonical(fs::temp_directory_path());
+  const fs::path chosen = temporary_folder();
   const bool fits = chosen.string().size() <= longest &&
                     chosen.string().find_first_of(",'\"\\\n") == std::string::npos;
   return fits && (!as_other_account || anyone_can_reach(chosen)) ? chosen : "/tmp";

@@ -39,6 +39,17 @@ void write_private_file(const std::filesystem::path& path, std::string_view cont
   write_file(path, content);
 }
 
+std::filesystem::path temporary_folder() {
+  const char* chosen = std::getenv("TMPDIR");
+  const std::string folder = chosen != nullptr && *chosen != '\0' ? chosen : "/tmp";
+  std::error_code error;
+  std::filesystem::path real = std::filesystem::canonical(folder, error);
+  if (error) {
+    throw std::system_error{error, "cannot use " + folder + " as TMPDIR"};
+  }
+  return real;
+}
+
 std::filesystem::path make_private_directory(const std::filesystem::path& parent) {
   std::string path = parent / "unknot-XXXXXX";
   if (mkdtemp(path.data()) == nullptr) {

@@ -12,6 +12,8 @@ void write_file(const std::filesystem::path& path, std::string_view content);
 /// For its owner alone, from the first byte.
 void write_private_file(const std::filesystem::path& path, std::string_view content);
 
+/// TMPDIR, or /tmp if that is unset or empty, as a real path.
+std::filesystem::path temporary_folder();
 /// A new directory under `parent` that only its owner can enter.
 std::filesystem::path make_private_directory(const std::filesystem::path& parent);
 

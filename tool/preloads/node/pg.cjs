@@ -3,6 +3,7 @@
 'use strict';
 
 const { attempt, ownerOf, wrap } = require('./hooks.cjs');
+const knex = require('./knex.cjs');
 const notes = require('./notes.cjs');
 const { Origin, afterSecondLooks } = require('./origin.cjs');
 const prisma = require('./prisma.cjs');
@@ -103,7 +104,7 @@ function watchQuery(query) {
 
 /** @returns {Origin | undefined} */
 function currentOrigin() {
-  return attempt(() => new Origin(prisma.currentRequest()));
+  return attempt(() => knex.takeOrigin() ?? new Origin(prisma.currentRequest()));
 }
 
 /** @param {object} client a Client under construction */

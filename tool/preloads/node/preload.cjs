@@ -12,7 +12,7 @@ const notes = require('./notes.cjs');
 // its pool only during its first request, so a process without a pool gets a few looks.
 let looksForPrisma = 200;
 
-/** pg's Client, Pool and Query, and Mocha's Runner, all extend EventEmitter. */
+/** pg's Client, Pool and Query, knex's builders and Mocha's Runner all extend EventEmitter. */
 function watchEmitters() {
   /** @param {any} emitter */
   function recognise(emitter) {
@@ -23,6 +23,8 @@ function watchEmitters() {
       require('./pg.cjs').watchPool(emitter);
     } else if ('requiresPreparation' in emitter && 'submit' in emitter) {
       require('./pg.cjs').watchQuery(emitter);
+    } else if ('toSQL' in emitter && 'queryContext' in emitter && 'then' in emitter) {
+      require('./knex.cjs').watchBuilder(emitter);
     } else if ('runSuite' in emitter && 'hookUp' in emitter) {
       require('./tests.cjs').watchMocha(emitter);
     }
