@@ -77,15 +77,15 @@ void measure_slowdown(const tool::PrivateServer& server, bool quick, Report& rep
 /// Of `npm test` alone, without unknot's own start and its analysis.
 double shop_seconds(const tool::PrivateServer& server, bool with_preload) {
   const tool::ScratchDatabase database{server.conninfo()};
+  const std::string shop = UNKNOT_TEST_DATA "/../../examples/node-shop";
   std::vector<std::string> command{UNKNOT_PROGRAM,      "record",    "-d",
                                    database.conninfo(), "--fail-on", "never"};
   if (!with_preload) {
     command.emplace_back("--no-preload");
   }
-  command.insert(
-      command.end(),
-      {"--", "bash", "-c", R"(TIMEFORMAT=%R; { time npm test --prefix "$0" > /dev/null; } 2>&1)",
-       UNKNOT_TEST_DATA "/../../examples/node-shop"});
+  command.insert(command.end(),
+                 {"--", "bash", "-c",
+                  R"(TIMEFORMAT=%R; { time npm test --prefix "$0" > /dev/null; } 2>&1)", shop});
   return std::stod(output_of(command));
 }
 

@@ -41,7 +41,8 @@ TEST(Searching, PrunedAndUnprunedAgreeOnRandomTransactions) {
     GTEST_SKIP() << "it needs PostgreSQL 15";
   }
   const char* wanted = std::getenv("UNKNOT_RANDOM_CASES");
-  const int usual_cases = is_thorough() ? 10 : 3;
+  const int unsanitized_cases = is_thorough() ? 10 : 9;  // the tenth has three sessions
+  const int usual_cases = sanitized ? 3 : unsanitized_cases;
   const int cases = wanted != nullptr ? std::stoi(wanted) : usual_cases;
   std::map<Verdict, int> verdicts;
   for (int seed = 0; seed < cases; ++seed) {

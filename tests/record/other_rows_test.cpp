@@ -69,8 +69,8 @@ TEST_F(OtherRows, TextMayBeSortedByItsBytesOrAsInADictionary) {
   const auto baskets = [](const std::vector<Words>& all) {
     std::string script;
     for (const Words& basket : all) {
-      const std::string update = "UPDATE products SET stock = 1 WHERE sku = '";
-      script += in_transaction(update + basket[0] + "';" + update + basket[1] + "';");
+      constexpr std::string_view update = "UPDATE products SET stock = 1 WHERE sku = ";
+      script += in_transaction(fmt::format("{0}'{1}'; {0}'{2}';", update, basket[0], basket[1]));
     }
     return script;
   };

@@ -94,7 +94,7 @@ class Folder {
  public:
   explicit Folder(FoldLimits limits) : limits_(limits) {}
 
-  std::string statement(TokenRun run, std::size_t depth) const {
+  [[nodiscard]] std::string statement(TokenRun run, std::size_t depth) const {
     if (run.empty() || depth > deepest_shown) {
       return run.empty() ? "" : "...";
     }
@@ -117,7 +117,7 @@ class Folder {
   }
 
  private:
-  std::string clause(TokenRun run, std::size_t depth) const {
+  [[nodiscard]] std::string clause(TokenRun run, std::size_t depth) const {
     const std::string keyword = keyword_of(run.front());
     const bool names_tables = keyword == "from" || keyword == "for" || keyword == "with" ||
                               keyword == "using" || keyword == "truncate" || keyword == "lock";
@@ -141,7 +141,7 @@ class Folder {
     return has_query ? text : cut_at(text, limits_.clause);
   }
 
-  std::string words(TokenRun run, std::size_t depth) const {
+  [[nodiscard]] std::string words(TokenRun run, std::size_t depth) const {
     std::string text;
     for (std::size_t at = 0; at < run.size(); ++at) {
       const SqlToken& token = run[at];
