@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <filesystem>
 #include <iostream>
+#include <set>
 #include <stdexcept>
 
 #include <fcntl.h>
@@ -88,6 +89,19 @@ std::string replayable_spec() {
   return spec;
 }
 
+/// A quick run takes every seventh.
+std::set<std::string> case_files(bool quick) {
+  std::set<std::string> files;
+  for (const auto& entry : fs::directory_iterator{UNKNOT_TEST_DATA "/cases"}) {
+    if (entry.path().extension() == ".spec") {
+      files.insert(entry.path());
+    }
+  }
+  std::size_t number = 0;
+  std::erase_if(files, [&](const std::string&) { return quick && number++ % 7 != 0; });
+  return files;
+}
+
 }  // namespace
 
 Report measure_check(const tool::PrivateServer& server, bool quick) {
@@ -106,10 +120,8 @@ Report measure_check(const tool::PrivateServer& server, bool quick) {
   const int rounds = quick ? 1 : 5;
   for (int round = 1; round <= rounds; ++round) {
     std::cerr << "round " << round << " of " << rounds << '\n';
-    for (const auto& entry : fs::directory_iterator{UNKNOT_TEST_DATA "/cases"}) {
-      if (const std::string path = entry.path(); path.ends_with(".spec")) {
-        report.add_figure("case.seconds", check_seconds(path, path.ends_with(".bug.spec") ? 1 : 0));
-      }
+    for (const std::string& path : case_files(quick)) {
+      report.add_figure("case.seconds", check_seconds(path, path.ends_with(".bug.spec") ? 1 : 0));
     }
     report.add_figure("four_by_six.seconds", check_seconds(wide, 0));
     for (const int tables : {0, 500}) {

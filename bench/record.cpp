@@ -90,7 +90,7 @@ double shop_seconds(const tool::PrivateServer& server, bool with_preload) {
 }
 
 void measure_preload(const tool::PrivateServer& server, bool quick, Report& report) {
-  for (int round = 0; round < (quick ? 2 : 21); ++round) {
+  for (int round = 0; round < (quick ? 1 : 21); ++round) {
     const double without = shop_seconds(server, false);
     const double with = shop_seconds(server, true);
     report.add_figure("shop_without_preload.seconds", without);
