@@ -1,5 +1,5 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-add_executable(unknot_bench ${sources})
+add_executable(unknot_bench EXCLUDE_FROM_ALL ${sources})
 target_include_directories(unknot_bench PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(unknot_bench PRIVATE unknot_cli unknot_proxy PkgConfig::libpqxx)
 target_compile_definitions(unknot_bench PRIVATE

@@ -37,8 +37,13 @@ set_tests_properties(record adoption known check PROPERTIES COST 100)
 
 # All that reads bytes from outside. It needs no server, and CI also runs it under sanitizers.
 find_package(ZLIB REQUIRED)
+find_package(nlohmann_json REQUIRED)
 unknot_test_program(readers_test readers log)
-target_link_libraries(readers_test PRIVATE unknot_capture unknot_log unknot_report ZLIB::ZLIB)
+target_link_libraries(readers_test PRIVATE unknot_capture unknot_log nlohmann_json::nlohmann_json ZLIB::ZLIB)
+if(CMAKE_BUILD_TYPE STREQUAL "Release")
+  target_link_libraries(readers_test PRIVATE unknot_report)
+  target_compile_definitions(readers_test PRIVATE UNKNOT_WITH_REPORTS)
+endif()
 
 # The parts of the library in which threads meet.
 unknot_test_program(threads_test queue transfers session_locks transaction pg order)

@@ -38,10 +38,11 @@ class Applications : public Record {
     const std::string copy = directory.path() / "application";
     std::filesystem::copy(folder, copy, std::filesystem::copy_options::recursive);
     if (std::filesystem::exists(copy + "/package.json")) {
-      const Finished installed = Running{
-          {.command = {
-               "npm", "install", "--prefix", copy, "--no-audit", "--no-fund", "--ignore-scripts",
-               "--prefer-offline"}}}.finish();
+      const Finished installed =
+          Running{{.command = {"npm", "install", "--prefix", copy, "--no-audit", "--no-fund",
+                               "--ignore-scripts", "--prefer-offline",
+                               is_thorough() ? "--include=dev" : "--omit=dev"}}}
+              .finish();
       EXPECT_EQ(installed.status, 0) << installed.errors;
     }
     return copy;
@@ -70,6 +71,9 @@ class Applications : public Record {
          std::getline(index, name, '\t') && std::getline(index, file, '\t') &&
          std::getline(index, test, '\t') && std::getline(index, command);
          ++rows) {
+      if (name == "jest" && !is_thorough()) {
+        continue;  // it takes 300 packages
+      }
       SCOPED_TRACE(name);
       use_new_database();
       const Finished finished =

@@ -5,7 +5,11 @@
 #include <nlohmann/json.hpp>
 
 #include "log/fixture.hpp"
+
+// The reports read nothing from outside, and take long to build under sanitizers.
+#ifdef UNKNOT_WITH_REPORTS
 #include "report/log_report.hpp"
+#endif
 
 namespace unknot::test {
 namespace {
@@ -123,7 +127,9 @@ TEST(LogReader, ReadsPastATornLineAndSaysSo) {
       "2026-12-25 15:12:20.353 UTC [19988] MENT:  SELECT 1\n" + log_text("pg15-debian.log"));
   EXPECT_EQ(totals_of(summary), whole_workload);
   EXPECT_FALSE(summary.is_complete);
+#ifdef UNKNOT_WITH_REPORTS
   EXPECT_TRUE(contains(tool::log_as_text(summary, false), "line 1."));
+#endif
 }
 
 TEST(LogReader, TimesAWaitToItsCancellationAndByTheLaterOfTwoTimes) {
@@ -152,7 +158,9 @@ TEST(LogReader, AQuietLogNamesTheSettingToTurnOn) {
   const tool::LogSummary summary =
       summary_of("2026-12-25 15:12:20.653 UTC [19989] LOG:  checkpoint starting: time\n");
   EXPECT_EQ(totals_of(summary), Totals{});
+#ifdef UNKNOT_WITH_REPORTS
   EXPECT_TRUE(contains(tool::log_as_text(summary, false), "log_lock_waits"));
+#endif
 }
 
 TEST(LogReader, FiltersByTimeInTheLogsZoneOrAnother) {
@@ -199,10 +207,12 @@ TEST(LogReader, SurvivesMangledLogs) {
     for (int round = 0; round < (sanitized ? 4 : 30); ++round) {
       try {
         const tool::LogSummary summary = summary_of(mangled(text, random));
+#ifdef UNKNOT_WITH_REPORTS
         const std::string shown = tool::log_as_text(summary, false) + tool::log_as_dot(summary) +
                                   tool::log_as_html(summary);
         ASSERT_EQ(shown.find_first_of("\x1B\xFF"), std::string::npos) << log.name;
         ASSERT_EQ(tool::log_as_json(summary)["totals"]["deadlocks"], summary.totals.deadlocks);
+#endif
         ++reports;
       } catch (const UsageError& refusal) {
         EXPECT_FALSE(refusal.hint().empty());

@@ -12,6 +12,9 @@ add_test(NAME package_portable
 set_tests_properties(package_installed package_fetched package_deb package_portable
   PROPERTIES LABELS packaging)
 
+# Too slow for every run.
+set_property(TEST package_fetched package_deb APPEND PROPERTY LABELS thorough)
+
 # The first release's examples must build as they are. One that is still today's is built there.
 set(released ${PROJECT_SOURCE_DIR}/tests/data/released/examples)
 file(GLOB released_sources ${released}/*.cpp)
