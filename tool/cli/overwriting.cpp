@@ -7,6 +7,8 @@
 
 #include <unknot/error.hpp>
 
+#include "system/repository.hpp"
+
 namespace unknot::tool {
 namespace {
 
@@ -71,8 +73,7 @@ bool would_overwrite(const NamedFile& output, const NamedFile& input) {
     return false;
   }
   if (!input.flag.empty() && fs::is_directory(input.path, ignored)) {
-    const fs::path folder = resolved_path(input.path);
-    return std::ranges::mismatch(folder, resolved_path(output.path)).in1 == folder.end();
+    return is_within(resolved_path(output.path), resolved_path(input.path));
   }
   return fs::equivalent(output.path, input.path, ignored);
 }
