@@ -1,0 +1,29 @@
+# Each locks the wallet, and only then reads the newest entry.
+
+setup
+{
+  CREATE TABLE wallets (id bigserial PRIMARY KEY, owner text NOT NULL);
+  CREATE TABLE entries (id bigserial PRIMARY KEY, wallet_id bigint NOT NULL REFERENCES wallets,
+    amount numeric(12, 2) NOT NULL, balance_after numeric(12, 2) NOT NULL, created_at timestamptz NOT NULL);
+  INSERT INTO wallets (owner) VALUES ('ann');
+  INSERT INTO entries (wallet_id, amount, balance_after, created_at) VALUES (1, 60, 60, now()), (1, 40, 100, now());
+}
+
+teardown
+{
+  DROP TABLE entries, wallets;
+}
+
+session add_20
+setup { BEGIN; }
+step a1 { select * from "wallets" where "id" = 1 limit 1 for update; }
+step a2 { select "balance_after" from "entries" where "wallet_id" = 1 order by "id" desc limit 1; }
+step a3 { insert into "entries" ("wallet_id", "amount", "balance_after", "created_at") values (1, 20, 120, now()) returning "id"; }
+step a4 { COMMIT; }
+
+session take_70
+setup { BEGIN; }
+step b1 { select * from "wallets" where "id" = 1 limit 1 for update; }
+step b2 { select "balance_after" from "entries" where "wallet_id" = 1 order by "id" desc limit 1; }
+step b3 { insert into "entries" ("wallet_id", "amount", "balance_after", "created_at") values (1, -70, 30, now()) returning "id"; }
+step b4 { COMMIT; }
