@@ -1,4 +1,4 @@
-"""Three deadlocks for `unknot record` to find. SHOP=fixed runs the cured version."""
+"""Three deadlocks and two races for `unknot record` to find. SHOP=fixed runs the cured version."""
 
 import os
 import sys

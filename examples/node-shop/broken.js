@@ -20,3 +20,19 @@ exports.sell = (db, basket) =>
       await tx('sales').insert({ product_id: product });
     }
   });
+
+// Saves a sum made from an earlier read, so of two awards at once, one is lost.
+exports.awardPoints = async (db, id, points) => {
+  const customer = await db('customers').where({ id }).first();
+  await db('customers').where({ id }).update({ points: customer.points + points });
+};
+
+// Nothing holds the stock between the check and the decrement, so the last one can sell twice.
+exports.placeOrder = (db, id, quantity) =>
+  db.transaction(async (tx) => {
+    const product = await tx('products').where({ id }).first();
+    if (product.stock < quantity) return false;
+    await tx('products').where({ id }).decrement('stock', quantity);
+    await tx('orders').insert({ product_id: id, quantity });
+    return true;
+  });

@@ -20,3 +20,15 @@ exports.sell = (db, basket) =>
       await tx('sales').insert({ product_id: product });
     }
   });
+
+exports.awardPoints = async (db, id, points) => {
+  await db('customers').where({ id }).increment('points', points);
+};
+
+exports.placeOrder = (db, id, quantity) =>
+  db.transaction(async (tx) => {
+    const inStock = tx('products').where({ id }).where('stock', '>=', quantity);
+    if ((await inStock.decrement('stock', quantity)) === 0) return false;
+    await tx('orders').insert({ product_id: id, quantity });
+    return true;
+  });

@@ -14,7 +14,7 @@ const values = (table, column) => db(table).orderBy('id').pluck(column);
 
 describe('the shop', () => {
   before(() => db.migrate.latest());
-  afterEach(() => db.raw('TRUNCATE fees, accounts, sales, products'));
+  afterEach(() => db.raw('TRUNCATE fees, accounts, sales, products, customers, orders'));
   after(async () => {
     await db.migrate.rollback();
     await db.destroy();
@@ -48,5 +48,19 @@ describe('the shop', () => {
     const [tea, jam] = await create('products', { stock: 5 }, { stock: 5 });
     await shop.sell(db, [jam, tea, jam]);
     assert.deepEqual(await values('products', 'stock'), [4, 3]);
+  });
+
+  it('awards points', async () => {
+    const [customer] = await create('customers', { points: 120 });
+    await shop.awardPoints(db, customer, 15);
+    assert.deepEqual(await values('customers', 'points'), [135]);
+  });
+
+  it('takes orders until the stock is gone', async () => {
+    const [kettle] = await create('products', { stock: 1 });
+    assert.equal(await shop.placeOrder(db, kettle, 1), true);
+    assert.equal(await shop.placeOrder(db, kettle, 1), false);
+    assert.deepEqual(await values('products', 'stock'), [0]);
+    assert.deepEqual(await values('orders', 'quantity'), [1]);
   });
 });

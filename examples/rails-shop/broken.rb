@@ -22,4 +22,21 @@ module Shop
       basket.each { |product| Sale.create!(product: product) }
     end
   end
+
+  # Saves a sum made from an earlier read, so of two awards at once, one is lost.
+  def self.award_points(customer_id, points)
+    customer = Customer.find(customer_id)
+    customer.update!(points: customer.points + points)
+  end
+
+  # Nothing holds the stock between the check and the decrement, so the last one can sell twice.
+  def self.place_order(product_id, quantity)
+    Order.transaction do
+      product = Product.find(product_id)
+      next if product.stock < quantity
+
+      product.decrement!(:stock, quantity)
+      Order.create!(product: product, quantity: quantity)
+    end
+  end
 end

@@ -20,4 +20,19 @@ module Shop
       basket.sort_by(&:id).each { |product| Sale.create!(product: product) }
     end
   end
+
+  def self.award_points(customer_id, points)
+    customer = Customer.find(customer_id)
+    customer.with_lock { customer.update!(points: customer.points + points) }
+  end
+
+  def self.place_order(product_id, quantity)
+    Order.transaction do
+      product = Product.lock("FOR NO KEY UPDATE").find(product_id)
+      next if product.stock < quantity
+
+      product.decrement!(:stock, quantity)
+      Order.create!(product: product, quantity: quantity)
+    end
+  end
 end

@@ -13,3 +13,10 @@ end
 class Sale < ActiveRecord::Base
   belongs_to :product
 end
+
+class Customer < ActiveRecord::Base
+end
+
+class Order < ActiveRecord::Base
+  belongs_to :product
+end

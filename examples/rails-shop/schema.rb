@@ -16,6 +16,15 @@ ActiveRecord::Schema.define do
     t.references :product, null: false, foreign_key: true
   end
 
+  create_table :customers, force: :cascade do |t|
+    t.integer :points, null: false
+  end
+
+  create_table :orders, force: :cascade do |t|
+    t.references :product, null: false, foreign_key: true
+    t.integer :quantity, null: false
+  end
+
   execute <<~SQL
     CREATE OR REPLACE FUNCTION take_from_stock() RETURNS trigger LANGUAGE plpgsql AS $$
     BEGIN

@@ -1,4 +1,4 @@
-# An ordinary suite, with three deadlocks for `unknot record` to find. SHOP=fixed runs the cure.
+# An ordinary suite, with three deadlocks and two races for `unknot record`. SHOP=fixed cures them.
 require_relative "test_helper"
 require_relative ENV["SHOP"] == "fixed" ? "fixed" : "broken"
 
@@ -33,5 +33,21 @@ class StockTest < ActiveSupport::TestCase
     soap, rice = Product.create!([{ stock: 1 }, { stock: 1 }])
     Shop.sell([rice, soap])
     assert_equal [0, 0], Product.order(:id).pluck(:stock)
+  end
+
+  test "takes orders until the stock is gone" do
+    kettle = Product.create!(stock: 1)
+    assert Shop.place_order(kettle.id, 1)
+    assert_nil Shop.place_order(kettle.id, 1)
+    assert_equal [0], Product.pluck(:stock)
+    assert_equal [1], Order.pluck(:quantity)
+  end
+end
+
+class LoyaltyTest < ActiveSupport::TestCase
+  test "awards points" do
+    customer = Customer.create!(points: 120)
+    Shop.award_points(customer.id, 15)
+    assert_equal [135], Customer.pluck(:points)
   end
 end

@@ -1,7 +1,7 @@
 from django.db import transaction
 from django.db.models import F
 
-from .models import Account, Fee, Sale
+from .models import Account, Customer, Fee, Order, Product, Sale
 
 
 @transaction.atomic
@@ -21,3 +21,17 @@ def charge_fee(account_id: int, amount: int) -> None:
 @transaction.atomic
 def sell(basket: list[str]) -> None:
     Sale.objects.bulk_create(Sale(product_id=sku) for sku in sorted(basket))
+
+
+def award_points(customer_id: int, points: int) -> None:
+    Customer.objects.filter(pk=customer_id).update(points=F("points") + points)
+
+
+@transaction.atomic
+def place_order(sku: str, quantity: int) -> bool:
+    product = Product.objects.select_for_update(no_key=True).get(pk=sku)
+    if product.stock < quantity:
+        return False
+    Product.objects.filter(pk=sku).update(stock=F("stock") - quantity)
+    Order.objects.create(product=product, quantity=quantity)
+    return True

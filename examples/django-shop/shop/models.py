@@ -17,3 +17,12 @@ class Product(models.Model):
 
 class Sale(models.Model):
     product: Product = models.ForeignKey(Product, models.PROTECT)
+
+
+class Customer(models.Model):
+    points: int = models.IntegerField()
+
+
+class Order(models.Model):
+    product: Product = models.ForeignKey(Product, models.PROTECT)
+    quantity: int = models.IntegerField()

@@ -5,7 +5,7 @@ from importlib import import_module
 
 from django.test import TestCase
 
-from .models import Account, Product
+from .models import Account, Customer, Order, Product
 
 shop = import_module("shop." + os.environ.get("SHOP", "broken"))
 
@@ -45,3 +45,17 @@ class Stock(TestCase):
         Product.objects.bulk_create([Product("soap", 1), Product("rice", 1)])
         shop.sell(["soap", "rice"])
         self.assertEqual(values(Product, "stock"), [0, 0])
+
+    def test_takes_orders_until_the_stock_is_gone(self):
+        Product.objects.create(sku="kettle", stock=1)
+        self.assertTrue(shop.place_order("kettle", 1))
+        self.assertFalse(shop.place_order("kettle", 1))
+        self.assertEqual(values(Product, "stock"), [0])
+        self.assertEqual(values(Order, "quantity"), [1])
+
+
+class Loyalty(TestCase):
+    def test_awards_points(self):
+        customer = Customer.objects.create(points=120)
+        shop.award_points(customer.pk, 15)
+        self.assertEqual(values(Customer, "points"), [135])

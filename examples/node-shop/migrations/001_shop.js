@@ -16,6 +16,15 @@ exports.up = async (db) => {
     table.increments('id');
     table.integer('product_id').notNullable().references('products.id');
   });
+  await db.schema.createTable('customers', (table) => {
+    table.increments('id');
+    table.integer('points').notNullable();
+  });
+  await db.schema.createTable('orders', (table) => {
+    table.increments('id');
+    table.integer('product_id').notNullable().references('products.id');
+    table.integer('quantity').notNullable();
+  });
   await db.raw(`
     CREATE FUNCTION take_from_stock() RETURNS trigger LANGUAGE plpgsql AS $$
     BEGIN
@@ -27,4 +36,6 @@ exports.up = async (db) => {
 };
 
 exports.down = (db) =>
-  db.raw('DROP TABLE sales, products, fees, accounts; DROP FUNCTION take_from_stock');
+  db.raw(`
+    DROP TABLE orders, customers, sales, products, fees, accounts;
+    DROP FUNCTION take_from_stock`);

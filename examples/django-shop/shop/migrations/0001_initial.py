@@ -35,5 +35,14 @@ class Migration(migrations.Migration):
         migrations.CreateModel(
             "Sale", [key(), ("product", models.ForeignKey("shop.Product", models.PROTECT))]
         ),
+        migrations.CreateModel("Customer", [key(), ("points", models.IntegerField())]),
+        migrations.CreateModel(
+            "Order",
+            [
+                key(),
+                ("product", models.ForeignKey("shop.Product", models.PROTECT)),
+                ("quantity", models.IntegerField()),
+            ],
+        ),
         migrations.RunSQL([FOREIGN_KEY, TRIGGER]),
     ]
