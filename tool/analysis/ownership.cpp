@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "system/text_file.hpp"
+
 namespace unknot::tool {
 namespace {
 
@@ -41,13 +43,22 @@ bool have_different_guards(const Party& guest, const Substitution& pair) {
   return false;
 }
 
-/// One is the root of a tree and the other is not.
-bool differ_in_rank(const Substitution& pair) {
+/// As the column that tells the classes of one table apart, such as users and groups.
+bool names_a_class(const Column& column) {
+  const std::string name = lower_case(column.name);
+  return column.type == Column::Type::text &&
+         (name == "type" || name == "dtype" || name == "discriminator");
+}
+
+/// One is the root of a tree and the other is not, or they are of different classes.
+bool differ_in_kind(const Substitution& pair) {
   const Relation& table = *pair.own->table;
   for (std::size_t place = 0; place < table.columns.size(); ++place) {
-    const auto& parent = table.columns[place].parent;
-    if (parent && parent->table == table.oid &&
-        pair.own->values[place].has_value() != pair.theirs->values[place].has_value()) {
+    const Column& column = table.columns[place];
+    const Value& own = pair.own->values[place];
+    const Value& theirs = pair.theirs->values[place];
+    const bool is_tree = column.parent && column.parent->table == table.oid;
+    if (is_tree ? own.has_value() != theirs.has_value() : names_a_class(column) && own != theirs) {
       return true;
     }
   }
@@ -114,7 +125,7 @@ bool breaks_a_link(const Party& guest, const std::vector<Substitution>& substitu
   for (const Substitution& pair : substitutions) {
     const bool is_other_row = guest.binding.moves(pair.own->cell(pair.own->table->key.front()));
     const auto is_parted = [&](const Substitution& other) { return parts_siblings(pair, other); };
-    if (is_other_row && (have_different_guards(guest, pair) || differ_in_rank(pair) ||
+    if (is_other_row && (have_different_guards(guest, pair) || differ_in_kind(pair) ||
                          std::ranges::any_of(substitutions, is_parted))) {
       return true;
     }

@@ -1,6 +1,8 @@
 #include "capture/proxy.hpp"
 
+#include <algorithm>
 #include <exception>
+#include <utility>
 
 #include <fmt/core.h>
 
@@ -42,7 +44,21 @@ std::string relay(ClientLink& client, const FileDescriptor& server, WireListener
   std::mutex mutex;
   Conversation conversation;
   std::exception_ptr client_error;
-  const auto pump = [](auto& from, const auto& pass_on) {
+  // Inside a transaction the locks stay as they are until the client's next message, so it can have
+  // its answer first. Whichever thread comes next then tells the listener.
+  std::vector<Exchange> untold;
+  const auto tell = [&] {
+    for (Exchange& exchange : std::exchange(untold, {})) {
+      if (listener != nullptr) {
+        listener->answered(conversation.backend_pid(), std::move(exchange));
+      }
+    }
+  };
+  const auto catch_up = [&] {
+    const std::scoped_lock lock{mutex};
+    tell();
+  };
+  const auto pump = [&](auto& from, const auto& pass_on) {
     std::exception_ptr error;
     try {
       for (std::string bytes = from.read_some(); !bytes.empty(); bytes = from.read_some()) {
@@ -50,14 +66,15 @@ std::string relay(ClientLink& client, const FileDescriptor& server, WireListener
           break;
         }
       }
+      catch_up();
     } catch (const std::exception&) {
       error = std::current_exception();
     }
     return error;
   };
-
   const auto hear_client = [&](std::string_view bytes) {
     const std::scoped_lock lock{mutex};
+    tell();
     conversation.from_client(bytes);
     if (listener != nullptr) {
       listener->asking();
@@ -65,10 +82,9 @@ std::string relay(ClientLink& client, const FileDescriptor& server, WireListener
   };
   const auto hear_server = [&](std::string_view bytes) {
     const std::scoped_lock lock{mutex};
-    for (Exchange& exchange : conversation.from_server(bytes)) {
-      if (listener != nullptr) {
-        listener->answered(conversation.backend_pid(), std::move(exchange));
-      }
+    untold = conversation.from_server(bytes);
+    if (std::ranges::any_of(untold, &Exchange::is_idle)) {
+      tell();
     }
   };
 
@@ -81,7 +97,9 @@ std::string relay(ClientLink& client, const FileDescriptor& server, WireListener
   }};
   const std::exception_ptr server_error = pump(server, [&](std::string_view bytes) {
     hear_server(bytes);
-    return client.send(bytes);
+    const bool was_sent = client.send(bytes);
+    catch_up();
+    return was_sent;
   });
   shutdown(client.socket().get(), SHUT_RD);
   shutdown(server.get(), SHUT_RDWR);

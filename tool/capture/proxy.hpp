@@ -25,7 +25,8 @@ class WireListener {
   virtual ~WireListener() = default;
   /// Before the server gets a client's bytes.
   virtual void asking() = 0;
-  /// Before the client learns that the server is ready again.
+  /// Before the server gets the client's next bytes. If the transaction is over, also before the
+  /// client learns so.
   virtual void answered(int backend_pid, Exchange exchange) = 0;
 };
 
