@@ -44,7 +44,8 @@ unknot_folder(analysis USES recording words)
 unknot_folder(diagnosis USES sql words)
 unknot_folder(lab USES observe server)
 unknot_folder(check USES lab diagnosis)
-unknot_folder(confirm USES analysis check)
+unknot_folder(race USES analysis)
+unknot_folder(confirm USES race check)
 unknot_folder(replay USES lab)
 unknot_folder(log USES model sql server LINKS ZLIB::ZLIB ${json})
 unknot_folder(report USES diagnosis)
@@ -58,7 +59,7 @@ unknot_folder(queue USES system)
 unknot_folder(cli USES capture confirm replay log watch demo doctor lock queue LINKS CLI11::CLI11)
 
 # These spend their time waiting for a server or for a person, so they are built for a quick build.
-foreach(folder words diagnosis lab check confirm replay report demo doctor lock queue cli)
+foreach(folder words diagnosis lab check race confirm replay report demo doctor lock queue cli)
   target_compile_options(unknot_${folder} PRIVATE $<$<CONFIG:Release>:-O1>)
 endforeach()
 

@@ -46,7 +46,7 @@ std::set<std::string> load_baseline(const std::string& path) {
 }
 
 void apply_baseline(const std::set<std::string>& ids, RecordResult& result) {
-  for (RecordFinding& finding : result.findings) {
+  const auto apply_to = [&](auto& finding) {
     for (Caller& caller : finding.callers) {
       caller.is_accepted = ids.contains(finding.id + '/' + caller.id) || ids.contains(finding.id) ||
                            std::ranges::any_of(caller.released_ids, [&](const std::string& id) {
@@ -54,6 +54,10 @@ void apply_baseline(const std::set<std::string>& ids, RecordResult& result) {
                            });
     }
     finding.is_accepted = std::ranges::all_of(finding.callers, &Caller::is_accepted);
+  };
+  std::ranges::for_each(result.findings, apply_to);
+  if (result.races) {
+    std::ranges::for_each(*result.races, apply_to);
   }
   for (OrderBreach& breach : result.breaches) {
     breach.is_accepted = ids.contains(breach.id) || ids.contains(breach.released_id);
@@ -66,6 +70,11 @@ std::string baseline_of(const RecordResult& result) {
     const std::size_t wait = finding.deadlock.cycle.front().waits_for.step.value();
     for (const Caller& caller : finding.callers) {
       text += baseline_line(finding.id + '/' + caller.id, finding.deadlock.timeline.at(wait).sql);
+    }
+  }
+  for (const Race& race : result.races.value_or(std::vector<Race>{})) {
+    for (const Caller& caller : race.callers) {
+      text += baseline_line(race.id + '/' + caller.id, race.timeline.at(race.write).sql);
     }
   }
   for (const OrderBreach& breach : result.breaches) {

@@ -123,6 +123,27 @@ Role role_of(const Unit& unit, const Workload& workload) {
   return defines ? Role::set_up : Role::application;
 }
 
+void mark_installation(Workload& workload) {
+  const auto is_in_a_test = [](const Unit& unit) {
+    return std::ranges::any_of(
+        unit.steps, [](const Statement* step) { return step->site && !step->site->test.empty(); });
+  };
+  const auto first_test = std::ranges::find_if(workload.units, is_in_a_test);
+  if (first_test == workload.units.end()) {
+    return;
+  }
+  std::set<std::size_t> unfinished;  // databases that get more tables later
+  for (auto unit = std::make_reverse_iterator(first_test); unit != workload.units.rend(); ++unit) {
+    if (std::ranges::any_of(unit->steps,
+                            [](const Statement* step) { return step->form->creates_table; })) {
+      unfinished.insert(unit->moment.database);
+    }
+    if (unit->role == Role::application && unfinished.contains(unit->moment.database)) {
+      unit->role = Role::set_up;
+    }
+  }
+}
+
 void mark_seed_data(Workload& workload) {
   constexpr std::size_t fewest_other_writers = 10;
   std::set<std::size_t> fresh_databases;

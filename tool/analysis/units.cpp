@@ -78,6 +78,7 @@ class WorkloadBuilder {
     for (std::size_t number = 0; number < recording_.transactions.size(); ++number) {
       add_transaction(number);
     }
+    mark_installation(workload_);
     mark_seed_data(workload_);
     return std::move(workload_);
   }

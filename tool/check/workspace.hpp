@@ -44,6 +44,7 @@ class Workspace {
   /// The same, for when there is no telling what they did.
   void abandon_all();
 
+  [[nodiscard]] std::string conninfo() const { return database_.value().conninfo(); }
   Stepper& stepper() { return *stepper_; }
   [[nodiscard]] const Catalog& catalog() const { return catalog_.value(); }
   FunctionSources& functions() { return functions_.value(); }

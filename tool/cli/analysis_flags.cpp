@@ -20,7 +20,7 @@ namespace unknot::tool {
 namespace {
 
 constexpr std::string_view saved_note =
-    "A deadlock found by unknot record. It holds real values from the database.\n"
+    "A finding of unknot record. It holds real values from the database.\n"
     "Run it with `unknot replay` or isolationtester, in an empty database.";
 
 void print_report(const RecordResult& result, const CommonFlags& common, bool is_full,
@@ -48,6 +48,7 @@ std::vector<Flag> AnalysisFlags::flags_after(std::vector<Flag> own) {
   own.insert(
       own.end(),
       {
+          {"--races", &options_.wants_races, "Also look for lost updates and other races"},
           {"--savepoints", &savepoints_, "Take the outermost savepoints as the transactions"},
           {"--savepoint-depth", &savepoint_depth_, "The same, for savepoints at this depth", "N"},
           {"--ignore", &ignore_, "Leave out app:NAME, tag:KEY=VALUE or sql:PATTERN; repeatable",
@@ -138,19 +139,23 @@ int AnalysisFlags::report(const Recording& recording, const std::string& server,
 
 /// A file that cannot be written must not cost the report.
 bool AnalysisFlags::write_files(Analysis& analysis) const {
+  const auto accept_and_save = [&](auto& finding) {
+    finding.is_accepted = finding.is_accepted || write_baseline_;
+    for (Caller& caller : finding.callers) {
+      caller.is_accepted = caller.is_accepted || write_baseline_;
+    }
+    if (const auto spec = analysis.reproductions.find(finding.id);
+        save_ && spec != analysis.reproductions.end()) {
+      std::filesystem::create_directories(*save_);
+      const std::filesystem::path path = std::filesystem::path{*save_} / (finding.id + ".spec");
+      write_private_file(path, write_spec(spec->second, saved_note));
+      finding.saved_as = path;
+    }
+  };
   try {
-    for (RecordFinding& finding : analysis.result.findings) {
-      finding.is_accepted = finding.is_accepted || write_baseline_;
-      for (Caller& caller : finding.callers) {
-        caller.is_accepted = caller.is_accepted || write_baseline_;
-      }
-      if (const auto spec = analysis.reproductions.find(finding.id);
-          save_ && spec != analysis.reproductions.end()) {
-        std::filesystem::create_directories(*save_);
-        const std::filesystem::path path = std::filesystem::path{*save_} / (finding.id + ".spec");
-        write_private_file(path, write_spec(spec->second, saved_note));
-        finding.saved_as = path;
-      }
+    std::ranges::for_each(analysis.result.findings, accept_and_save);
+    if (analysis.result.races) {
+      std::ranges::for_each(*analysis.result.races, accept_and_save);
     }
     for (OrderBreach& breach : analysis.result.breaches) {
       breach.is_accepted = breach.is_accepted || write_baseline_;
@@ -188,15 +193,20 @@ void AnalysisFlags::write_order(const FittedOrder& fitted) const {
 }
 
 bool AnalysisFlags::mark_failing(RecordResult& result) const {
-  for (RecordFinding& finding : result.findings) {
+  bool fails = false;
+  const auto mark = [&](auto& finding) {
     finding.fails_run =
         failing_level_ && !finding.is_accepted && finding.confidence <= *failing_level_;
+    fails = fails || finding.fails_run;
+  };
+  std::ranges::for_each(result.findings, mark);
+  if (result.races) {
+    std::ranges::for_each(*result.races, mark);
   }
   for (OrderBreach& breach : result.breaches) {
     breach.fails_run = failing_level_ && !breach.is_accepted;
   }
-  return std::ranges::any_of(result.findings, &RecordFinding::fails_run) ||
-         std::ranges::any_of(result.breaches, &OrderBreach::fails_run);
+  return fails || std::ranges::any_of(result.breaches, &OrderBreach::fails_run);
 }
 
 }  // namespace unknot::tool

@@ -12,6 +12,7 @@
 #include "cli/experiment_server.hpp"
 #include "cli/output.hpp"
 #include "cli/progress.hpp"
+#include "confirm/checked_races.hpp"
 #include "report/alerts.hpp"
 #include "report/check_report.hpp"
 #include "sql/write_spec.hpp"
@@ -20,12 +21,18 @@
 namespace unknot::tool {
 namespace {
 
-CheckOutcome check_with_progress(const CheckInput& input, CheckOptions options) {
+CheckOutcome check_with_progress(const CheckInput& input, CheckOptions options, bool wants_races) {
   Progress progress;
   options.on_progress = [&](std::size_t orders) {
     progress.show(fmt::format("{} orders run", orders));
   };
-  return check(input, options);
+  CheckOutcome outcome = check(input, options);
+  if (wants_races) {
+    add_races(input, options, outcome);
+  } else if (outcome.result.verdict == CheckResult::Verdict::none) {
+    outcome.result.coverage += " Races were not looked for: add --races.";
+  }
+  return outcome;
 }
 
 void print_check_report(const CheckResult& result, const CommonFlags& common, Output& output) {
@@ -62,6 +69,7 @@ class CheckCommand : public Command {
                  FileUse::read},
                 {"--template", &template_, "Start from a copy of this database (needs -d)",
                  "DATABASE"},
+                {"--races", &races_, "Also look for lost updates and other races"},
                 {"--save", &save_, "Write the reproduction as an isolationtester spec", "FILE",
                  false, FileUse::written},
                 {"--timeout", &timeout_, "Stop searching after this long (default 5m)", "TIME"},
@@ -82,23 +90,23 @@ class CheckCommand : public Command {
     options.template_name = template_.value_or(options.template_name);
     options.time_limit = timeout_.value_or(options.time_limit);
 
-    const auto [result, reproduction] = check_with_progress(input, options);
+    const auto [result, reproduction] = check_with_progress(input, options, races_);
     print_check_report(result, common, output);
     if (save_ && reproduction) {
       write_private_file(*save_, write_spec(*reproduction, reproduction_note()));
     } else if (save_) {
-      std::cerr << "unknot: no deadlock was reproduced, so nothing was saved\n";
+      std::cerr << "unknot: nothing was reproduced, so nothing was saved\n";
     }
-    if (result.verdict == CheckResult::Verdict::incomplete) {
-      return exit_unfinished;
+    if (result.verdict == CheckResult::Verdict::deadlock || result.has_confirmed_race()) {
+      return exit_finding;
     }
-    return result.verdict == CheckResult::Verdict::deadlock ? exit_finding : exit_done;
+    return result.verdict == CheckResult::Verdict::incomplete ? exit_unfinished : exit_done;
   }
 
  private:
   [[nodiscard]] std::string reproduction_note() const {
     return fmt::format(
-        "A deadlock found by unknot check. Run it with `unknot replay` or isolationtester,\nin {}.",
+        "A finding of unknot check. Run it with `unknot replay` or isolationtester,\nin {}.",
         template_ ? "a copy of the database " + *template_ : "an empty database");
   }
 
@@ -106,6 +114,7 @@ class CheckCommand : public Command {
   std::vector<std::string> schema_files_;
   std::optional<std::string> template_;
   std::optional<std::string> save_;
+  bool races_ = false;
   Flag::Duration timeout_;
 };
 

@@ -1,12 +1,14 @@
 #include "confirm/analyse.hpp"
 
 #include <algorithm>
+#include <future>
 
 #include <fmt/core.h>
 
 #include "analysis/loose_constants.hpp"
 #include "confirm/judge.hpp"
 #include "confirm/profiler.hpp"
+#include "confirm/recorded_races.hpp"
 
 namespace unknot::tool {
 namespace {
@@ -56,6 +58,12 @@ class Analyser {
 
   Analysis run() {
     note_coverage();
+    // Both searches spend their time waiting for the server, each in a database of its own.
+    std::future<RecordedRaces> races;
+    if (options_.wants_races) {
+      races = std::async(std::launch::async, find_races, std::cref(workload_), stage_options(),
+                         options_.wants_reproductions);
+    }
     const std::vector<Sample> samples = choose_samples(workload_);
     for (const Sample& sample : samples) {
       if (sample.moment == sample.unit->moment) {
@@ -71,6 +79,9 @@ class Analyser {
     std::ranges::sort(result().findings, {}, [](const RecordFinding& finding) {
       return std::tuple{finding.confidence, finding.involves_ddl, finding.id};
     });
+    if (races.valid()) {
+      add_races(races);
+    }
     return std::move(analysis_);
   }
 
@@ -125,10 +136,21 @@ class Analyser {
     return tables;
   }
 
-  Stage& stage() {
-    return stage_ ? *stage_
-                  : stage_.emplace(workload_,
-                                   StageOptions{options_.server, options_.copies, deadline_});
+  [[nodiscard]] StageOptions stage_options() const {
+    return {options_.server, options_.copies, deadline_};
+  }
+
+  Stage& stage() { return stage_ ? *stage_ : stage_.emplace(workload_, stage_options()); }
+
+  void add_races(std::future<RecordedRaces>& search) {
+    stage_.reset();
+    do {  // NOLINT(*-avoid-do-while): it is said at least once
+      options_.on_progress("racing requests");
+    } while (search.wait_for(std::chrono::seconds{1}) != std::future_status::ready);
+    RecordedRaces found = search.get();
+    result().races = std::move(found.races);
+    result().gaps.merge(found.gaps);
+    analysis_.reproductions.merge(found.reproductions);
   }
 
   void replay(const std::vector<Sample>& samples) {

@@ -19,6 +19,7 @@ struct AnalysisOptions {
   std::chrono::milliseconds time_limit = std::chrono::minutes{5};
   std::size_t most_parties = 4;
   std::optional<LockOrder> declared_order{};
+  bool wants_races = false;
   bool wants_reproductions = false;
   std::function<void(const std::string&)> on_progress = [](const std::string& /*stage*/) {};
 };

@@ -2,10 +2,10 @@
 
 #include <fmt/format.h>
 
-#include "confirm/rows.hpp"
-
 namespace unknot::tool {
 namespace {
+
+constexpr std::size_t most_rows_kept_in_order = 50;
 
 constexpr std::string_view checkpoint_sql = R"(
   SELECT (pg_current_wal_insert_lsn() - '0/0')::bigint,
@@ -13,14 +13,14 @@ constexpr std::string_view checkpoint_sql = R"(
 
 }  // namespace
 
-Checkpoint::Checkpoint(Connection& keeper, Connection& wal, const Catalog& catalog)
-    : keeper_(keeper), wal_(wal), sequences_(keeper, catalog) {
+RowCheckpoint::RowCheckpoint(Connection& keeper, Connection& wal) : keeper_(keeper), wal_(wal) {
   keeper_.exec("BEGIN ISOLATION LEVEL REPEATABLE READ");
   std::tie(position_, first_new_xid_) =
       keeper_.exec(checkpoint_sql).row().as<std::int64_t, std::string>();
 }
 
-void Checkpoint::restore(Connection& control, const Catalog& catalog, std::uint32_t database) {
+RowCheckpoint::RowsByTable RowCheckpoint::lost_rows(Connection& control, const Catalog& catalog,
+                                                    std::uint32_t database) {
   std::map<const Relation*, std::vector<std::string>> overwritten;
   for (const HeapChange& change : read_wal(wal_, position_, WalScope::every_database)) {
     const Relation* table =
@@ -33,24 +33,40 @@ void Checkpoint::restore(Connection& control, const Catalog& catalog, std::uint3
       addresses.push_back(change.address.text());
     }
   }
-  std::string sql;
+  RowsByTable lost;
   for (const auto& [table, addresses] : overwritten) {
     // What a rolled-back transaction overwrote is still there.
     const FoundRows still_there = rows_at(control, *table, addresses);
-    std::vector<const RowImage*> lost;
-    const FoundRows old = rows_at(keeper_, *table, addresses);
-    for (const auto& [address, row] : old) {
-      if (!still_there.contains(address)) {
-        lost.push_back(row.get());
-      }
+    FoundRows& old = lost[table] = rows_at(keeper_, *table, addresses);
+    std::erase_if(old, [&](const auto& entry) { return still_there.contains(entry.first); });
+  }
+  return lost;
+}
+
+std::string RowCheckpoint::is_new_sql() const {
+  return fmt::format("age(xmin) <= age('{}'::xid)", first_new_xid_);
+}
+
+void RowCheckpoint::restore(Connection& control, const RowsByTable& lost,
+                            const std::set<std::string>& ordered) {
+  std::string sql;
+  for (const auto& [table, rows] : lost) {
+    FoundRows all;
+    if (!rows.empty() && ordered.contains(table->bare_name)) {
+      const std::string first = fmt::format("true LIMIT {}", most_rows_kept_in_order + 1);
+      all = rows_in(keeper_.exec(rows_query(*table, first)), *table);
     }
-    sql += fmt::format("DELETE FROM ONLY {} WHERE age(xmin) <= age('{}'::xid);", table->sql,
-                       first_new_xid_);
-    sql += insert_rows_sql(*table, lost);
+    const bool rewrites_all = !all.empty() && all.size() <= most_rows_kept_in_order;
+    std::vector<const RowImage*> images;
+    for (const auto& [address, row] : rewrites_all ? std::as_const(all) : rows) {
+      images.push_back(row.get());
+    }
+    sql += fmt::format("DELETE FROM ONLY {} WHERE {};", table->sql,
+                       rewrites_all ? "true" : is_new_sql());
+    sql += insert_rows_sql(*table, images);
   }
   keeper_.exec("ROLLBACK");
   change_quietly(control, sql);
-  sequences_.restore_all(control);
 }
 
 }  // namespace unknot::tool

@@ -54,6 +54,8 @@ std::vector<Footprint> footprints_of(const Party& party, const Catalog& catalog)
   return steps;
 }
 
+}  // namespace
+
 std::vector<SqlBlock> database_as_sql(const std::string& conninfo) {
   std::vector<SqlBlock> blocks =
       schema_in(dump_database(conninfo, DumpFormat::script), "the database");
@@ -68,8 +70,6 @@ std::vector<SqlBlock> database_as_sql(const std::string& conninfo) {
   }
   return blocks;
 }
-
-}  // namespace
 
 DeadlockCase explain_verdict(Stage& stage, const Candidate& candidate, const Verdict& verdict,
                              const Workload& workload) {

@@ -10,7 +10,8 @@ namespace unknot::tool {
 DeadlockCase explain_verdict(Stage& stage, const Candidate& candidate, const Verdict& verdict,
                              const Workload& workload);
 
-/// Throws if the database is too large to go into a spec, or cannot be dumped.
+/// These throw if the database is too large to go into a spec, or cannot be dumped.
+std::vector<SqlBlock> database_as_sql(const std::string& conninfo);
 Spec reproduction_of(Stage& stage, const Candidate& candidate, const Verdict& verdict);
 
 }  // namespace unknot::tool

@@ -11,6 +11,8 @@ struct Unreplayable : Error {
   explicit Unreplayable(std::string why) : Error{{.message = std::move(why)}} {}
 };
 
+struct DeadlinePassed {};
+
 /// Waits for the end of the step, whether or not it fails.
 SteppedSession::Reply last_reply(SteppedSession& session);
 

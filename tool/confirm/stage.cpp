@@ -16,10 +16,6 @@ constexpr const char* stage_settings =
     "-c synchronous_commit=off -c jit=off -c deadlock_timeout=5ms -c statement_timeout=1min "
     "-c max_parallel_workers_per_gather=0";
 
-constexpr std::string_view catalog_print_sql = R"(
-  SELECT format('%s %s', count(*), sum(relfilenode::bigint + relnatts)) FROM pg_catalog.pg_class
-  WHERE oid >= 16384 AND relpersistence <> 't')";
-
 /// A transaction that was rolled back leaves only the gaps in its sequences. Those matter if it did
 /// not show which keys it drew.
 bool draws_unseen_keys(const RecordedTransaction& transaction) {
@@ -92,7 +88,7 @@ Stepper& Stage::stepper(std::size_t sessions) {
 
 const std::shared_ptr<const Catalog>& Stage::catalog() {
   if (std::exchange(may_have_new_tables_, false) || !catalog_) {
-    const auto print = stepper_->control().exec(catalog_print_sql).value<std::string>();
+    const std::string print = catalog_print(stepper_->control());
     if (std::exchange(catalog_print_, print) != print || !catalog_) {
       catalog_ =
           std::make_shared<Catalog>(read_catalog(stepper_->control(), CatalogDepth::columns));
@@ -101,11 +97,13 @@ const std::shared_ptr<const Catalog>& Stage::catalog() {
   return catalog_;
 }
 
+std::string Stage::settings_of(const Unit& unit) {
+  return history_->settings_sql(*stepper_, unit.transaction->session, *unit.settings);
+}
+
 std::string Stage::opening_of(const Unit& unit) {
-  std::string sql =
-      fmt::format("BEGIN; {} COMMIT; {}\n;",
-                  history_->settings_sql(*stepper_, unit.transaction->session, *unit.settings),
-                  unit.begin != nullptr ? *unit.begin->sql : "BEGIN");
+  std::string sql = fmt::format("BEGIN; {} COMMIT; {}\n;", settings_of(unit),
+                                unit.begin != nullptr ? *unit.begin->sql : "BEGIN");
   for (const Statement* setting : *unit.settings) {
     if (setting->form->kind == SqlForm::Kind::local_setting) {
       sql += sql_with_values(*setting) + "\n;";
@@ -119,6 +117,11 @@ std::vector<HeapChange> Stage::changes_since(std::int64_t position) {
   std::erase_if(changes,
                 [&](const HeapChange& change) { return change.database != database_oid_; });
   return changes;
+}
+
+Venue Stage::venue() {
+  Stepper& sessions = stepper(2);
+  return {sessions, keeper(1), wal_, *catalog(), options_.deadline};
 }
 
 void Stage::mark() {

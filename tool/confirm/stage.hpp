@@ -5,6 +5,7 @@
 #include "confirm/checkpoint.hpp"
 #include "confirm/history.hpp"
 #include "confirm/origins.hpp"
+#include "confirm/race_track.hpp"
 
 namespace unknot::tool {
 
@@ -14,8 +15,6 @@ struct StageOptions {
   std::map<std::size_t, std::string> copies{};
   pg::Deadline deadline = pg::no_deadline;
 };
-
-struct DeadlinePassed {};
 
 class Stage {
  public:
@@ -34,9 +33,14 @@ class Stage {
   [[nodiscard]] std::string conninfo() const { return (branch_ ? branch_ : database_)->conninfo(); }
   [[nodiscard]] pg::Deadline deadline() const { return options_.deadline; }
 
+  /// What gives a session those that the unit's had.
+  std::string settings_of(const Unit& unit);
   /// What a unit's session runs before its first step, up to its BEGIN.
   std::string opening_of(const Unit& unit);
   std::vector<HeapChange> changes_since(std::int64_t position);
+
+  /// With two sessions. It must be gone before the stage moves on.
+  Venue venue();
 
   /// For changes that a trial commits.
   void mark();

@@ -53,6 +53,9 @@ Catalog::Catalog(std::map<std::uint32_t, Relation> relations,
   for (auto& [oid, relation] : relations_) {
     oids_by_file_node_[relation.file_node] = oid;
     oids_by_name_[relation.name] = oid;
+    if (relation.is_table()) {
+      oids_by_bare_name_.emplace(relation.bare_name, oid);
+    }
     find_keys(relation);
     if (const auto table = relations_.find(relation.table);
         relation.table != oid && table != relations_.end()) {
@@ -87,6 +90,14 @@ const Relation* Catalog::by_file_node(std::uint32_t file_node) const {
 const Relation* Catalog::by_name(const std::string& name) const {
   const auto found = oids_by_name_.find(name);
   return found != oids_by_name_.end() ? by_oid(found->second) : nullptr;
+}
+
+std::vector<const Relation*> Catalog::in_any_schema(const std::string& name) const {
+  std::vector<const Relation*> tables;
+  for (auto [entry, end] = oids_by_bare_name_.equal_range(name); entry != end; ++entry) {
+    tables.push_back(by_oid(entry->second));
+  }
+  return tables;
 }
 
 const Relation* Catalog::in_schema(const std::string& schema, const std::string& name) const {

@@ -91,6 +91,8 @@ class Catalog {
   [[nodiscard]] const Relation* by_file_node(std::uint32_t file_node) const;
   [[nodiscard]] const Relation* by_name(const std::string& name) const;
   [[nodiscard]] const Relation* in_schema(const std::string& schema, const std::string& name) const;
+  /// The tables and views with this bare name, in any schema.
+  [[nodiscard]] std::vector<const Relation*> in_any_schema(const std::string& name) const;
   [[nodiscard]] const std::map<std::uint32_t, Relation>& all() const { return relations_; }
 
   [[nodiscard]] bool holds_statistics(std::uint32_t file_node) const {
@@ -110,6 +112,7 @@ class Catalog {
   std::map<std::uint32_t, Relation> relations_;
   std::map<std::uint32_t, std::uint32_t> oids_by_file_node_;
   std::map<std::string, std::uint32_t> oids_by_name_;
+  std::multimap<std::string, std::uint32_t> oids_by_bare_name_;
   std::set<std::uint32_t> statistics_nodes_;
   bool hides_upserts_;
 };

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "model/deadlock.hpp"
+#include "model/race.hpp"
 
 namespace unknot::tool {
 
@@ -25,12 +26,17 @@ struct CheckResult {
 
   Verdict verdict = Verdict::incomplete;
   std::optional<DeadlockCase> deadlock{};
+  std::optional<std::vector<Race>> races{};  ///< if they were looked for. The surest first
   /// One sentence on what was searched.
   std::string coverage{};
   /// For `incomplete`: a sentence for each thing that was not searched, and why.
   std::vector<std::string> gaps{};
   std::vector<OrderError> other_errors{};
   std::size_t orders_run = 0;
+
+  [[nodiscard]] bool has_confirmed_race() const {
+    return races && !races->empty() && races->front().confidence == Confidence::confirmed;
+  }
 };
 
 }  // namespace unknot::tool

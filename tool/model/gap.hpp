@@ -17,6 +17,7 @@ struct Gap {
     not_replayed = 6,    ///< subject: why
     out_of_time = 7,
     too_many_cycles = 8,
+    not_raced = 9,  ///< subject: why
   };
 
   Kind kind = Kind::out_of_time;

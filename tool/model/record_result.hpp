@@ -1,37 +1,17 @@
 // What `unknot record` found.
 #pragma once
 
-#include <map>
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
 
 #include "model/deadlock.hpp"
+#include "model/finding.hpp"
 #include "model/gap.hpp"
+#include "model/race.hpp"
 
 namespace unknot::tool {
-
-enum class Confidence { confirmed, predicted, possible };
-
-/// What helps to find a transaction in the application's code.
-struct TransactionSource {
-  std::string session{};
-  std::string application{};
-  std::map<std::string, std::string> tags{};
-  std::size_t runs = 0;
-};
-
-/// A kind of transaction that goes through a finding's places.
-struct Caller {
-  std::string id{};
-  TransactionSource source{};
-  std::vector<std::string> tables{};  ///< that it writes or locks, in order
-  bool is_accepted = false;           ///< by the baseline
-  /// The first release's ids for the cycles that it is in, which its baselines hold.
-  std::set<std::string> released_ids{};
-  /// Where it takes the lock that it holds, and the one that it waits for.
-  std::vector<CallSite> sites{};
-};
 
 struct RecordFinding {
   /// The same in every run in which the same places in the code make the cycle.
@@ -71,6 +51,7 @@ struct RecordResult {
   /// Cycles with a test's own set-up or clean-up. They are not replayed, and fail nothing.
   std::vector<RecordFinding> scaffolding{};
   std::vector<OrderBreach> breaches{};
+  std::optional<std::vector<Race>> races{};  ///< if they were looked for
   /// Entries of the declared order that name nothing in the recording.
   std::vector<std::string> unseen_order_entries{};
   std::size_t transactions = 0;

@@ -15,6 +15,8 @@ inline constexpr std::uint32_t text = 25;
 inline constexpr std::uint32_t unknown = 705;
 inline constexpr std::uint32_t bpchar = 1042;
 inline constexpr std::uint32_t varchar = 1043;
+inline constexpr std::uint32_t timestamp = 1114;
+inline constexpr std::uint32_t timestamptz = 1184;
 inline constexpr std::uint32_t uuid = 2950;
 /// From here on, objects are the user's, and have other numbers in a copy made from a dump.
 inline constexpr std::uint32_t first_of_users = 16'384;

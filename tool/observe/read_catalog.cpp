@@ -54,6 +54,10 @@ constexpr std::string_view unique_indexes_sql = R"(
   FROM pg_index WHERE indisunique AND NOT indisexclusion AND indrelid >= 16384
   ORDER BY indisprimary DESC, indexrelid)";
 
+constexpr std::string_view catalog_print_sql = R"(
+  SELECT format('%s %s', count(*), sum(relfilenode::bigint + relnatts)) FROM pg_catalog.pg_class
+  WHERE oid >= 16384 AND relpersistence <> 't')";
+
 constexpr std::string_view columns_sql = R"(
   SELECT attrelid, attnum, attname, quote_ident(attname),
          coalesce(nullif(typbasetype, 0), atttypid), typcategory, attgenerated <> '',
@@ -198,6 +202,10 @@ Catalog read_catalog(Connection& connection, CatalogDepth depth) {
   }
   const auto nodes = results[2].column<std::uint32_t>();
   return Catalog{std::move(relations), {nodes.begin(), nodes.end()}, results[1].value<bool>()};
+}
+
+std::string catalog_print(Connection& connection) {
+  return connection.exec(catalog_print_sql).value<std::string>();
 }
 
 void refresh_file_nodes(Connection& connection, Catalog& catalog) {

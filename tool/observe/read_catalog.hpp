@@ -14,6 +14,9 @@ enum class CatalogDepth { names, keys, columns };
 
 Catalog read_catalog(Connection& connection, CatalogDepth depth = CatalogDepth::keys);
 
+/// It changes when a table is made, dropped, emptied or given a column.
+std::string catalog_print(Connection& connection);
+
 /// Cheaper than reading anew, inside a transaction that has run TRUNCATE.
 void refresh_file_nodes(Connection& connection, Catalog& catalog);
 

@@ -6,6 +6,7 @@
 #include "model/ids.hpp"
 #include "report/check_report.hpp"
 #include "report/cycle_statements.hpp"
+#include "report/race_report.hpp"
 #include "report/record_report.hpp"
 #include "sql/folding.hpp"
 #include "sql/normalised.hpp"
@@ -31,6 +32,27 @@ Alert alert_of(const DeadlockCase& found, const std::string& basis) {
     }
   }
   return alert;
+}
+
+Alert alert_of(const Race& race) {
+  const auto step_at = [&](std::size_t turn, std::string_view verb) {
+    const RaceTurn& step = race.timeline.at(turn);
+    return AlertStep{
+        fmt::format("{} {}: {}", race.sessions.at(step.session), verb, folded_sql(step.sql, 300)),
+        step.site};
+  };
+  return {.rule = Alert::Rule::race,
+          .id = race.id,
+          .title = headline(race),
+          .message = fmt::format("{}. {} {} {} {}", headline(race), race.damage, cause_of(race),
+                                 fixes_in_words(race).front().text, basis_of(race)),
+          .detail = race_as_text(race, {}),
+          .confidence = confidence_name(race.confidence),
+          .fails_run = race.fails_run,
+          .is_accepted = race.is_accepted,
+          .tables = race.table.empty() ? std::vector<std::string>{} : std::vector{race.table},
+          .threads = {{step_at(race.read, "reads"), step_at(race.write, "relies on that")},
+                      {step_at(race.rival_write, "writes in between")}}};
 }
 
 /// From the statements of the cycle without their values, so that it outlasts moved lines.
@@ -76,6 +98,9 @@ Alerts alerts_of(const RecordResult& result) {
                           .threads = {{{"locks " + breach.held, breach.sites.at(0)},
                                        {"locks " + breach.taken, breach.sites.at(1)}}}});
   }
+  for (const Race& race : result.races.value_or(std::vector<Race>{})) {
+    run.alerts.push_back(alert_of(race));
+  }
   return run;
 }
 
@@ -87,6 +112,11 @@ Alerts alerts_of(const CheckResult& result) {
     alert.detail = check_as_text(result, false);
     alert.confidence = confidence_name(Confidence::confirmed);
     alert.fails_run = true;
+  }
+  for (const Race& race : result.races.value_or(std::vector<Race>{})) {
+    run.alerts.push_back(alert_of(race));
+  }
+  for (Alert& alert : run.alerts) {
     for (std::vector<AlertStep>& thread : alert.threads) {
       for (AlertStep& step : thread) {
         root_in_project(step.site);

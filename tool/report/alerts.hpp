@@ -17,7 +17,7 @@ struct AlertStep {
 };
 
 struct Alert {
-  enum class Rule { deadlock, lock_order };
+  enum class Rule { deadlock, lock_order, race };
 
   Rule rule = Rule::deadlock;
   std::string id{};
@@ -28,7 +28,7 @@ struct Alert {
   bool fails_run = false;
   bool is_accepted = false;
   std::vector<std::string> tables{};
-  /// For each transaction, its statements. The last is the one that waits.
+  /// For each transaction, its statements. The last is the one that waits, or the write of a race.
   std::vector<std::vector<AlertStep>> threads{};
 };
 

@@ -8,6 +8,7 @@
 #include "report/cycle_drawing.hpp"
 #include "report/html.hpp"
 #include "report/json.hpp"
+#include "report/race_report.hpp"
 #include "report/text.hpp"
 #include "words/wording.hpp"
 
@@ -23,11 +24,16 @@ struct VerdictStyle {
   const char* html_heading;
 };
 
-const VerdictStyle& style_of(const CheckResult& result) {
+const VerdictStyle& style_of(CheckResult::Verdict verdict) {
   static constexpr std::array<VerdictStyle, 3> styles{{{"deadlock", Tone::bad, R"(h1 class="bad")"},
                                                        {"none", Tone::good, R"(h1 class="good")"},
                                                        {"incomplete", Tone::warning, "h1"}}};
-  return styles.at(static_cast<std::size_t>(result.verdict));
+  return styles.at(static_cast<std::size_t>(verdict));
+}
+
+/// A race looks as bad as a deadlock.
+const VerdictStyle& style_of(const CheckResult& result) {
+  return style_of(result.has_confirmed_race() ? CheckResult::Verdict::deadlock : result.verdict);
 }
 
 std::string verdict_in_words(const CheckResult& result) {
@@ -37,6 +43,13 @@ std::string verdict_in_words(const CheckResult& result) {
   return result.verdict == CheckResult::Verdict::none
              ? "No deadlock: none of the orders has one."
              : "The search is incomplete, so a deadlock is not ruled out.";
+}
+
+std::string outcome_in_words(const CheckResult& result) {
+  if (result.races) {
+    return verdict_in_words(result) + ' ' + summary_of(*result.races, result.gaps.empty());
+  }
+  return verdict_in_words(result);
 }
 
 std::vector<std::string> errors_in_words(const CheckResult& result) {
@@ -54,14 +67,19 @@ std::vector<std::string> errors_in_words(const CheckResult& result) {
 
 std::string check_as_text(const CheckResult& result, bool colour) {
   TextReport report{colour};
-  report.heading(verdict_in_words(result), style_of(result).tone);
+  report.heading(outcome_in_words(result), style_of(result).tone);
   if (result.deadlock) {
     report.deadlock(*result.deadlock);
   }
-  report.list(gaps_heading, result.gaps);
-  report.list(errors_heading, errors_in_words(result));
-  report.heading(result.coverage, Tone::plain);
-  return report.str();
+  std::string races;
+  for (const Race& race : result.races.value_or(std::vector<Race>{})) {
+    races += '\n' + race_as_text(race, {colour});
+  }
+  TextReport ending{colour};
+  ending.list(gaps_heading, result.gaps);
+  ending.list(errors_heading, errors_in_words(result));
+  ending.heading(result.coverage, Tone::plain);
+  return report.str() + races + '\n' + ending.str();
 }
 
 nlohmann::ordered_json check_as_json(const CheckResult& result) {
@@ -74,12 +92,16 @@ nlohmann::ordered_json check_as_json(const CheckResult& result) {
                       {"origin", error.origin},
                       {"order", error.order}});
   }
-  return {{"verdict", style_of(result).name},
-          {"coverage", result.coverage},
-          {"gaps", result.gaps},
-          {"orders_run", result.orders_run},
-          {"other_errors", errors},
-          {"deadlock", result.deadlock ? deadlock_as_json(*result.deadlock) : Json{}}};
+  Json report{{"verdict", style_of(result.verdict).name},
+              {"coverage", result.coverage},
+              {"gaps", result.gaps},
+              {"orders_run", result.orders_run},
+              {"other_errors", errors},
+              {"deadlock", result.deadlock ? deadlock_as_json(*result.deadlock) : Json{}}};
+  if (result.races) {
+    report["races"] = races_as_json(*result.races);
+  }
+  return report;
 }
 
 std::string check_as_dot(const CheckResult& result) {
@@ -87,14 +109,18 @@ std::string check_as_dot(const CheckResult& result) {
   if (result.deadlock) {
     cycles.push_back({"", &*result.deadlock});
   }
-  return cycles_as_dot(verdict_in_words(result), cycles);
+  return cycles_as_dot(outcome_in_words(result), cycles);
 }
 
 std::string check_as_html(const CheckResult& result) {
-  const std::string verdict = verdict_in_words(result);
+  const std::string verdict = outcome_in_words(result);
+  std::string races;
+  for (const Race& race : result.races.value_or(std::vector<Race>{})) {
+    races += race_as_html(race);
+  }
   return html_page(verdict, html_element(style_of(result).html_heading, verdict) +
                                 (result.deadlock ? deadlock_as_html(*result.deadlock) : "") +
-                                html_list(gaps_heading, result.gaps) +
+                                races + html_list(gaps_heading, result.gaps) +
                                 html_list(errors_heading, errors_in_words(result)) +
                                 html_element(R"(p class="soft")", result.coverage));
 }

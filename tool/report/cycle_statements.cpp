@@ -36,19 +36,6 @@ std::string short_file_name(const std::filesystem::path& file) {
       60);
 }
 
-std::string places_in_words(const DeadlockCase& found) {
-  std::vector<std::string> files;
-  std::map<std::string, std::set<std::size_t>> lines;
-  for (const TimelineStep* step : located_steps(found)) {
-    add_if_new(files, step->site.line()->file);
-    lines[step->site.line()->file].insert(step->site.line()->line);
-  }
-  for (std::string& file : files) {
-    file = fmt::format("{}:{}", short_file_name(file), fmt::join(lines[file], ","));
-  }
-  return first_few(files);
-}
-
 /// "UPDATE against DELETE", for want of lines.
 std::string verbs_in_words(const DeadlockCase& found) {
   std::vector<std::string> verbs;
@@ -101,6 +88,29 @@ std::vector<const TimelineStep*> located_steps(const DeadlockCase& found) {
   return steps;
 }
 
+std::string places_in_words(const std::vector<CallSite>& sites) {
+  std::vector<std::string> files;
+  std::map<std::string, std::set<std::size_t>> lines;
+  for (const CallSite& site : sites) {
+    if (const CodeLine* code = site.line()) {
+      add_if_new(files, code->file);
+      lines[code->file].insert(code->line);
+    }
+  }
+  for (std::string& file : files) {
+    file = fmt::format("{}:{}", short_file_name(file), fmt::join(lines[file], ","));
+  }
+  return first_few(files);
+}
+
+std::vector<CallSite> sites_of(const DeadlockCase& found) {
+  std::vector<CallSite> sites;
+  for (const TimelineStep* step : located_steps(found)) {
+    sites.push_back(step->site);
+  }
+  return sites;
+}
+
 std::vector<std::string> tables_in_cycle(const DeadlockCase& found) {
   std::vector<std::string> tables;
   for (const DeadlockParty& party : found.cycle) {
@@ -113,7 +123,7 @@ std::vector<std::string> tables_in_cycle(const DeadlockCase& found) {
 
 std::string subject_of(const DeadlockCase& found) {
   const std::string tables = first_few(tables_in_cycle(found));
-  const std::string places = places_in_words(found);
+  const std::string places = places_in_words(sites_of(found));
   return on_one_line(fmt::format("{}{}{}", tables, tables.empty() ? "" : ", ",
                                  places.empty() ? verbs_in_words(found) : "in " + places));
 }

@@ -23,6 +23,10 @@ std::vector<CycleStatement> statements_in_cycle(const DeadlockCase& found,
 /// One statement of the cycle for each different source line, in the order of the parties.
 std::vector<const TimelineStep*> located_steps(const DeadlockCase& found);
 
+std::vector<CallSite> sites_of(const DeadlockCase& found);
+/// "pay.js:4,5", or empty if none has a line.
+std::string places_in_words(const std::vector<CallSite>& sites);
+
 /// Or "advisory locks".
 std::vector<std::string> tables_in_cycle(const DeadlockCase& found);
 

@@ -5,6 +5,7 @@
 #include "diagnosis/diagnosis.hpp"
 #include "report/advice_wording.hpp"
 #include "report/cycle_drawing.hpp"
+#include "report/record_wording.hpp"
 #include "report/terminal.hpp"
 #include "sql/folding.hpp"
 #include "words/wording.hpp"
@@ -96,6 +97,29 @@ std::string html_list(std::string_view heading, const std::vector<std::string>& 
     html += html_element("li", item) + '\n';
   }
   return html.empty() ? "" : html_element("h3", heading) + "\n<ul>" + html + "</ul>\n";
+}
+
+std::string badge_of(Confidence confidence) {
+  return html_element(confidence == Confidence::possible ? R"(span class="badge soft")"
+                                                         : R"(span class="badge bad")",
+                      confidence_name(confidence));
+}
+
+std::string excerpt_as_html(const CodeLine& code) {
+  std::size_t margin = std::string::npos;
+  for (const std::string& line : code.excerpt) {
+    margin = std::min(margin, line.find_first_not_of(" \t"));
+  }
+  std::string rows;
+  std::size_t number = code.excerpt_start;
+  for (const std::string& line : code.excerpt) {
+    rows += fmt::format(R"(<div{}><span class="soft">{}</span>{}</div>)",
+                        number == code.line ? R"( class="here")" : "", number,
+                        html_text(line.substr(std::min(margin, line.size()))));
+    ++number;
+  }
+  return html_element(R"(p class="place")", code.place()) +
+         (rows.empty() ? "" : R"(<div class="source">)" + rows + "</div>");
 }
 
 std::string timeline_as_html(const DeadlockCase& found) {

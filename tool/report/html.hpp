@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "model/deadlock.hpp"
+#include "model/finding.hpp"
 
 namespace unknot::tool {
 
@@ -16,6 +17,9 @@ std::string html_element(std::string_view tag, std::string_view text);
 /// A heading and a list of texts, or nothing if there are none.
 std::string html_list(std::string_view heading, const std::vector<std::string>& items);
 
+std::string badge_of(Confidence confidence);
+/// Its place, and the lines around it.
+std::string excerpt_as_html(const CodeLine& code);
 std::string timeline_as_html(const DeadlockCase& found);
 /// Why it happens, and how to fix it.
 std::string advice_as_html(const DeadlockCase& found);

@@ -87,6 +87,31 @@ Json location_as_json(const CallSite& site) {
   return location;
 }
 
+Json locations_as_json(const std::vector<CallSite>& sites) {
+  Json locations = Json::array();
+  std::set<std::string> places{""};
+  for (const CallSite& site : sites) {
+    if (places.insert(site.place()).second) {
+      locations.push_back(location_as_json(site));
+    }
+  }
+  return locations;
+}
+
+Json callers_as_json(const std::vector<Caller>& callers) {
+  Json all = Json::array();
+  for (const Caller& caller : callers) {
+    all.push_back({{"id", caller.id},
+                   {"accepted", caller.is_accepted},
+                   {"tables", caller.tables},
+                   {"application_name", caller.source.application},
+                   {"tags", caller.source.tags},
+                   {"runs", caller.source.runs},
+                   {"locations", locations_as_json(caller.sites)}});
+  }
+  return all;
+}
+
 Json text_or_null(const std::string& text) {
   return text.empty() ? Json{} : Json(text);
 }

@@ -5,6 +5,7 @@
 #include <unknot/codec.hpp>
 
 #include "model/deadlock.hpp"
+#include "model/finding.hpp"
 
 namespace unknot::tool {
 
@@ -18,6 +19,9 @@ double json_seconds(std::chrono::duration<double> duration);
 nlohmann::ordered_json lock_as_json(const LockUse& use);
 /// The site must have a line.
 nlohmann::ordered_json location_as_json(const CallSite& site);
+/// One for each different line.
+nlohmann::ordered_json locations_as_json(const std::vector<CallSite>& sites);
+nlohmann::ordered_json callers_as_json(const std::vector<Caller>& callers);
 nlohmann::ordered_json deadlock_as_json(const DeadlockCase& found);
 
 }  // namespace unknot::tool

@@ -4,29 +4,11 @@
 
 #include "report/cycle_statements.hpp"
 #include "report/json.hpp"
+#include "report/race_report.hpp"
 #include "report/record_report.hpp"
 
 namespace unknot::tool {
 namespace {
-
-Json locations_as_json(const std::vector<CallSite>& sites) {
-  Json locations = Json::array();
-  std::set<std::string> places{""};
-  for (const CallSite& site : sites) {
-    if (places.insert(site.place()).second) {
-      locations.push_back(location_as_json(site));
-    }
-  }
-  return locations;
-}
-
-Json locations_as_json(const DeadlockCase& found) {
-  Json locations = Json::array();
-  for (const TimelineStep* step : located_steps(found)) {
-    locations.push_back(location_as_json(step->site));
-  }
-  return locations;
-}
 
 Json source_as_json(const TransactionSource& source) {
   return {{"session", source.session},
@@ -40,26 +22,16 @@ Json findings_as_json(const std::vector<RecordFinding>& findings) {
   for (const RecordFinding& finding : findings) {
     auto sources = Json::array();
     std::ranges::transform(finding.sources, std::back_inserter(sources), source_as_json);
-    auto callers = Json::array();
-    for (const Caller& caller : finding.callers) {
-      callers.push_back({{"id", caller.id},
-                         {"accepted", caller.is_accepted},
-                         {"tables", caller.tables},
-                         {"application_name", caller.source.application},
-                         {"tags", caller.source.tags},
-                         {"runs", caller.source.runs},
-                         {"locations", locations_as_json(caller.sites)}});
-    }
     all.push_back({{"id", finding.id},
                    {"confidence", confidence_name(finding.confidence)},
                    {"title", subject_of(finding.deadlock)},
-                   {"locations", locations_as_json(finding.deadlock)},
+                   {"locations", locations_as_json(sites_of(finding.deadlock))},
                    {"basis", finding.basis},
                    {"involves_ddl", finding.involves_ddl},
                    {"accepted", finding.is_accepted},
                    {"saved_as", text_or_null(finding.saved_as)},
                    {"transactions", sources},
-                   {"callers", callers},
+                   {"callers", callers_as_json(finding.callers)},
                    {"deadlock", deadlock_as_json(finding.deadlock)}});
   }
   return all;
@@ -79,18 +51,22 @@ Json record_as_json(const RecordResult& result) {
                         {"locations", locations_as_json(breach.sites)},
                         {"transaction", source_as_json(breach.source)}});
   }
-  return {{"findings", findings_as_json(result.findings)},
-          {"scaffolding", findings_as_json(result.scaffolding)},
-          {"order_violations", breaches},
-          {"coverage",
-           {{"transactions", result.transactions},
-            {"ignored", result.ignored},
-            {"shapes", result.shapes},
-            {"tables", result.tables}}},
-          {"unseen_order_entries", result.unseen_order_entries},
-          {"gaps", gaps_in_words(result)},
-          {"complete", result.gaps.empty()},
-          {"command_status", result.command_status}};
+  Json report{{"findings", findings_as_json(result.findings)},
+              {"scaffolding", findings_as_json(result.scaffolding)},
+              {"order_violations", breaches},
+              {"coverage",
+               {{"transactions", result.transactions},
+                {"ignored", result.ignored},
+                {"shapes", result.shapes},
+                {"tables", result.tables}}},
+              {"unseen_order_entries", result.unseen_order_entries},
+              {"gaps", gaps_in_words(result)},
+              {"complete", result.gaps.empty()},
+              {"command_status", result.command_status}};
+  if (result.races) {
+    report["races"] = races_as_json(*result.races);
+  }
+  return report;
 }
 
 }  // namespace unknot::tool

@@ -4,6 +4,7 @@
 #include "report/cycle_drawing.hpp"
 #include "report/cycle_statements.hpp"
 #include "report/html.hpp"
+#include "report/race_report.hpp"
 #include "report/record_report.hpp"
 #include "sql/folding.hpp"
 
@@ -17,29 +18,6 @@ std::string folded_away(std::string_view summary, const std::string& content) {
   return content.empty()
              ? ""
              : "<details>" + html_element("summary", summary) + content + "</details>\n";
-}
-
-std::string badge_of(const RecordFinding& finding) {
-  return html_element(finding.confidence == Confidence::possible ? R"(span class="badge soft")"
-                                                                 : R"(span class="badge bad")",
-                      confidence_name(finding.confidence));
-}
-
-std::string excerpt_as_html(const CodeLine& code) {
-  std::size_t margin = std::string::npos;
-  for (const std::string& line : code.excerpt) {
-    margin = std::min(margin, line.find_first_not_of(" \t"));
-  }
-  std::string rows;
-  std::size_t number = code.excerpt_start;
-  for (const std::string& line : code.excerpt) {
-    rows += fmt::format(R"(<div{}><span class="soft">{}</span>{}</div>)",
-                        number == code.line ? R"( class="here")" : "", number,
-                        html_text(line.substr(std::min(margin, line.size()))));
-    ++number;
-  }
-  return html_element(R"(p class="place")", code.place()) +
-         (rows.empty() ? "" : R"(<div class="source">)" + rows + "</div>");
 }
 
 std::string statement_as_html(const CycleStatement& statement) {
@@ -82,7 +60,7 @@ std::string transactions_as_html(const RecordFinding& finding) {
 std::string finding_as_html(const RecordFinding& finding) {
   const DeadlockCase& found = finding.deadlock;
   std::string html = fmt::format(R"(<section id="{}"><h2>{} {}</h2>)", html_text(finding.id),
-                                 badge_of(finding), html_text(subject_of(found)));
+                                 badge_of(finding.confidence), html_text(subject_of(found)));
   html += html_element(
       R"(p class="soft")",
       fmt::format("{}{}. {}", finding.id, finding.involves_ddl ? ", with a schema change" : "",
@@ -95,7 +73,7 @@ std::string finding_as_html(const RecordFinding& finding) {
     }
     html += "</div>\n";
   }
-  const ReportList callers = callers_of(finding, all_items);
+  const ReportList callers = callers_of(finding.callers, all_items);
   return html + "</div>\n" + advice_as_html(found) +
          folded_away("The cycle, and the order of steps",
                      cycle_as_svg(found) + timeline_as_html(found)) +
@@ -104,6 +82,11 @@ std::string finding_as_html(const RecordFinding& finding) {
          folded_away(fmt::format("{} ({})", callers.title, callers.items.size()),
                      html_list("", callers.items)) +
          "</section>\n";
+}
+
+std::string index_entry(Confidence confidence, const std::string& id, const std::string& subject) {
+  return fmt::format("<li>{} <a href=\"#{}\">{}</a></li>\n", badge_of(confidence), html_text(id),
+                     html_text(subject));
 }
 
 }  // namespace
@@ -123,9 +106,14 @@ std::string record_as_html(const RecordResult& result) {
   std::string findings;
   for (const RecordFinding& finding : result.findings) {
     if (!finding.is_accepted) {
-      index += fmt::format("<li>{} <a href=\"#{}\">{}</a></li>\n", badge_of(finding),
-                           html_text(finding.id), html_text(subject_of(finding.deadlock)));
+      index += index_entry(finding.confidence, finding.id, subject_of(finding.deadlock));
       findings += finding_as_html(finding);
+    }
+  }
+  for (const Race& race : result.races.value_or(std::vector<Race>{})) {
+    if (!race.is_accepted) {
+      index += index_entry(race.confidence, race.id, subject_of(race));
+      findings += race_as_html(race);
     }
   }
   std::string body = html_element("h1", summary_of(result)) +

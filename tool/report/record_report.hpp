@@ -5,14 +5,9 @@
 #include <nlohmann/json_fwd.hpp>
 
 #include "report/record_wording.hpp"
+#include "report/text.hpp"
 
 namespace unknot::tool {
-
-struct TextStyle {
-  bool colour = false;
-  /// Otherwise each finding is kept to one screen.
-  bool is_full = false;
-};
 
 std::string record_as_text(const RecordResult& result, TextStyle style);
 std::string finding_as_text(const RecordFinding& finding, TextStyle style);

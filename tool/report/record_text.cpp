@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include "report/cycle_statements.hpp"
+#include "report/race_report.hpp"
 #include "report/record_report.hpp"
 #include "report/terminal.hpp"
 #include "report/text.hpp"
@@ -32,8 +33,8 @@ constexpr std::array<Detail, 5> ever_less_detail{{{360, 600, 3, 5, true},
                                                   {88, 300, 0, 2, true},
                                                   {44, 190, 0, 2, false}}};
 
-Tone tone_of(const RecordFinding& finding) {
-  return finding.confidence == Confidence::possible ? Tone::warning : Tone::bad;
+Tone tone_of(Confidence confidence) {
+  return confidence == Confidence::possible ? Tone::warning : Tone::bad;
 }
 
 class FindingWriter {
@@ -42,13 +43,13 @@ class FindingWriter {
       : finding_(finding), detail_(detail), report_(colour) {}
 
   std::string write() {
-    report_.verbatim("== " + title_of(finding_), tone_of(finding_));
+    report_.verbatim("== " + title_of(finding_), tone_of(finding_.confidence));
     report_.paragraph("", shortened(basis_of(finding_), detail_.sentence_length));
     for (const DeadlockParty& party : finding_.deadlock.cycle) {
       write_party(party);
     }
     report_.advice(finding_.deadlock);
-    const ReportList callers = callers_of(finding_, detail_.callers);
+    const ReportList callers = callers_of(finding_.callers, detail_.callers);
     // A lone caller is the transaction above.
     if (!callers.items.empty() && (finding_.callers.size() > 1 || is_full())) {
       report_.heading(callers.title);
@@ -172,8 +173,14 @@ std::string record_as_text(const RecordResult& result, TextStyle style) {
   std::string findings;
   for (const RecordFinding& finding : result.findings) {
     if (!finding.is_accepted) {
-      index.verbatim(title_of(finding), tone_of(finding));
+      index.verbatim(title_of(finding), tone_of(finding.confidence));
       findings += '\n' + finding_as_text(finding, style);
+    }
+  }
+  for (const Race& race : result.races.value_or(std::vector<Race>{})) {
+    if (!race.is_accepted) {
+      index.verbatim(title_of(race), tone_of(race.confidence));
+      findings += '\n' + race_as_text(race, style);
     }
   }
   TextReport ending{style.colour};

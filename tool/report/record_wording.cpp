@@ -7,6 +7,7 @@
 #include <fmt/format.h>
 
 #include "report/cycle_statements.hpp"
+#include "report/race_wording.hpp"
 #include "report/terminal.hpp"
 #include "sql/folding.hpp"
 #include "words/wording.hpp"
@@ -32,6 +33,7 @@ std::string gap_in_words(const Gap& gap) {
        "Only the first 100,000 row locks of a transaction were compared."},
       {Kind::unlogged_table, "Row locks in the unlogged table {} cannot be seen."},
       {Kind::not_replayed, "A transaction was not replayed, because {}. So its keys are unknown."},
+      {Kind::not_raced, "A request was not raced, because {}."},
       {Kind::out_of_time, "The time ran out before all was analysed. Raise --timeout."},
       {Kind::too_many_cycles,
        "All pairs of transactions were tried, but there were too many longer cycles. Fix what was "
@@ -86,6 +88,27 @@ std::string statement_at(const std::string& sql, const CallSite& site) {
   return folded_sql(sql, 200) + (site.stack.empty() ? "" : " at " + site.place());
 }
 
+std::string deadlocks_in_words(const RecordResult& result) {
+  std::vector<std::string> parts;
+  for (const Confidence level :
+       {Confidence::confirmed, Confidence::predicted, Confidence::possible}) {
+    const auto count = std::ranges::count_if(result.findings, [&](const RecordFinding& finding) {
+      return finding.confidence == level && !finding.is_accepted;
+    });
+    if (count > 0) {
+      parts.push_back(fmt::format("{} {}", count, confidence_name(level)));
+    }
+  }
+  if (!parts.empty()) {
+    return fmt::format("Deadlocks: {}.", fmt::join(parts, ", "));
+  }
+  if (!result.gaps.empty()) {
+    return "The analysis is incomplete, so a deadlock is not ruled out.";
+  }
+  return result.findings.empty() ? "No deadlock was found in what ran."
+                                 : "No new deadlock was found in what ran.";
+}
+
 }  // namespace
 
 const char* confidence_name(Confidence confidence) {
@@ -109,24 +132,8 @@ std::vector<std::string> unseen_in_words(const RecordResult& result) {
 }
 
 std::string summary_of(const RecordResult& result) {
-  std::vector<std::string> parts;
-  for (const Confidence level :
-       {Confidence::confirmed, Confidence::predicted, Confidence::possible}) {
-    const auto count = std::ranges::count_if(result.findings, [&](const RecordFinding& finding) {
-      return finding.confidence == level && !finding.is_accepted;
-    });
-    if (count > 0) {
-      parts.push_back(fmt::format("{} {}", count, confidence_name(level)));
-    }
-  }
-  if (!parts.empty()) {
-    return fmt::format("Deadlocks: {}.", fmt::join(parts, ", "));
-  }
-  if (!result.gaps.empty()) {
-    return "The analysis is incomplete, so a deadlock is not ruled out.";
-  }
-  return result.findings.empty() ? "No deadlock was found in what ran."
-                                 : "No new deadlock was found in what ran.";
+  return deadlocks_in_words(result) +
+         (result.races ? ' ' + summary_of(*result.races, result.gaps.empty()) : "");
 }
 
 std::string coverage_of(const RecordResult& result) {
@@ -139,7 +146,11 @@ std::string hint_on_lines(const RecordResult& result) {
   const auto lacks_lines = [](const RecordFinding& finding) {
     return !finding.is_accepted && located_steps(finding.deadlock).empty();
   };
-  return std::ranges::any_of(result.findings, lacks_lines)
+  const auto race_lacks_lines = [](const Race& race) {
+    return !race.is_accepted && places_in_words(sites_of(race)).empty();
+  };
+  return std::ranges::any_of(result.findings, lacks_lines) ||
+                 (result.races && std::ranges::any_of(*result.races, race_lacks_lines))
              ? "A finding has no source line. If your code is in a package, name its folder with "
                "--code. The command must keep NODE_OPTIONS, PYTHONPATH and RUBYOPT. In other "
                "languages, add sqlcommenter's file and line tags."
@@ -157,6 +168,11 @@ std::vector<ReportList> lists_of(const RecordResult& result, std::size_t most) {
   for (const RecordFinding& finding : result.findings) {
     if (finding.is_accepted) {
       accepted.items.push_back(finding.id + ": " + subject_of(finding.deadlock));
+    }
+  }
+  for (const Race& race : result.races.value_or(std::vector<Race>{})) {
+    if (race.is_accepted) {
+      accepted.items.push_back(race.id + ": " + subject_of(race));
     }
   }
   std::ranges::transform(result.scaffolding, std::back_inserter(scaffolding.items), by_its_waits);
@@ -194,17 +210,17 @@ std::string party_in_words(const RecordFinding& finding, const DeadlockParty& pa
                                   : fmt::format("{}, in the test \"{}\"", name, test));
 }
 
-ReportList callers_of(const RecordFinding& finding, std::size_t most) {
-  const bool has_accepted = std::ranges::any_of(finding.callers, &Caller::is_accepted);
+ReportList callers_of(const std::vector<Caller>& callers, std::size_t most) {
+  const bool has_accepted = std::ranges::any_of(callers, &Caller::is_accepted);
   std::map<std::string, int> sharers;
-  for (const Caller& caller : finding.callers) {
+  for (const Caller& caller : callers) {
     for (const SharedLine& line :
          caller.sites.empty() ? std::vector<SharedLine>{} : caller.sites.back().stack) {
       ++sharers[line->place()];
     }
   }
   ReportList list{has_accepted ? "New callers, which the baseline does not accept" : "Callers", {}};
-  for (const Caller& caller : finding.callers) {
+  for (const Caller& caller : callers) {
     if (!caller.is_accepted) {
       list.items.push_back(caller_in_words(caller, sharers));
     }

@@ -19,7 +19,7 @@ const char* confidence_name(Confidence confidence);
 std::vector<std::string> gaps_in_words(const RecordResult& result);
 /// The gaps, and that the command failed, if it did.
 std::vector<std::string> unseen_in_words(const RecordResult& result);
-/// "Deadlocks: 2 confirmed."
+/// "Deadlocks: 2 confirmed.", and the like for races.
 std::string summary_of(const RecordResult& result);
 std::string coverage_of(const RecordResult& result);
 /// How to get source lines, if a finding lacks some. Otherwise empty.
@@ -36,7 +36,7 @@ std::string basis_of(const RecordFinding& finding);
 /// 't1, in the test "pays"'.
 std::string party_in_words(const RecordFinding& finding, const DeadlockParty& party);
 /// Those that the baseline does not accept.
-ReportList callers_of(const RecordFinding& finding, std::size_t most);
+ReportList callers_of(const std::vector<Caller>& callers, std::size_t most);
 std::string breach_in_words(const OrderBreach& breach);
 
 }  // namespace unknot::tool

@@ -64,6 +64,11 @@ void hide_code(CallSite& site) {
   }
 }
 
+void redact_caller(Caller& caller) {
+  caller.source.tags.clear();
+  std::ranges::for_each(caller.sites, hide_code);
+}
+
 void redact_finding(RecordFinding& finding) {
   Placeholders placeholders;
   DeadlockCase& found = finding.deadlock;
@@ -85,10 +90,26 @@ void redact_finding(RecordFinding& finding) {
   for (TransactionSource& source : finding.sources) {
     source.tags.clear();
   }
-  for (Caller& caller : finding.callers) {
-    caller.source.tags.clear();
-    std::ranges::for_each(caller.sites, hide_code);
+  std::ranges::for_each(finding.callers, redact_caller);
+}
+
+void redact_race(Race& race) {
+  Placeholders placeholders;
+  for (RaceTurn& turn : race.timeline) {
+    placeholders.hide_in(turn.sql);
+    hide_code(turn.site);
+    turn.answer.clear();
   }
+  for (RaceFix& fix : race.fixes) {
+    for (RaceFix::Change& change : fix.changes) {
+      placeholders.hide_in(change.sql);
+      hide_code(change.site);
+    }
+  }
+  race.damage.clear();
+  race.rows_as_raced.clear();
+  race.rows_in_turn.clear();
+  std::ranges::for_each(race.callers, redact_caller);
 }
 
 }  // namespace
@@ -96,6 +117,9 @@ void redact_finding(RecordFinding& finding) {
 void redact(RecordResult& result) {
   std::ranges::for_each(result.findings, redact_finding);
   std::ranges::for_each(result.scaffolding, redact_finding);
+  if (result.races) {
+    std::ranges::for_each(*result.races, redact_race);
+  }
   for (OrderBreach& breach : result.breaches) {
     Placeholders placeholders;
     placeholders.hide_in(breach.held_by_sql);

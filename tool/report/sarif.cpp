@@ -20,12 +20,15 @@ struct SarifRule {
   const char* help;
 };
 
-constexpr std::array<SarifRule, 2> sarif_rules{
+constexpr std::array<SarifRule, 3> sarif_rules{
     {{"deadlock", "Transactions can deadlock",
       "These transactions take PostgreSQL locks in an order that lets each wait for another. Take "
       "the locks in one order everywhere, or accept the finding in unknot's baseline."},
      {"lock-order", "A lock is taken against the declared order",
-      "Take the locks in the order that the order file declares, or change that file."}}};
+      "Take the locks in the order that the order file declares, or change that file."},
+     {"race", "Requests can lose a write or break a rule",
+      "A request writes on the strength of a read that another can make stale, and neither gets an "
+      "error. Make the fix that the message names, or accept the finding in unknot's baseline."}}};
 
 /// In a message, brackets would make a link and braces a placeholder.
 Json sarif_message(std::string_view text) {

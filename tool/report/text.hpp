@@ -11,6 +11,12 @@ namespace unknot::tool {
 
 enum class Tone { plain, strong, bad, good, warning };
 
+struct TextStyle {
+  bool colour = false;
+  /// Otherwise each finding is kept to one screen.
+  bool is_full = false;
+};
+
 class TextReport {
  public:
   explicit TextReport(bool colour) : colour_(colour) {}

@@ -67,8 +67,12 @@ struct SqlForm {
   /// Whose rows it does not wait for, by NOWAIT or SKIP LOCKED. For LOCK, the tables themselves.
   std::set<std::string> unawaited{};
   std::set<std::string> assigned{};     ///< the columns that it gives a value
+  std::set<std::string> computed{};     ///< those of them that the server works out from others
+  std::set<std::string> filters{};      ///< the columns in its WHERE clauses
   std::vector<std::string> order_by{};  ///< those of its first ORDER BY that are plain columns
   bool is_ordered = false;              ///< its rows come back in a stated order
+  bool has_limit = false;
+  bool has_subquery = false;  ///< or it is a write that draws on other rows, as INSERT SELECT does
   bool updates_every_row = false;
   bool upserts = false;
   std::set<std::string> conflict_columns{};  ///< that its ON CONFLICT names

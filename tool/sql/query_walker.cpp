@@ -27,6 +27,24 @@ const Node& name_of_column(const Node& node) {
   return field(field(bare(node), "ColumnRef"), "fields");
 }
 
+/// But for those of EXCLUDED, which are the statement's own values.
+void add_columns_in(const Node& node, std::set<std::string>& columns) {
+  if (const Node& name = field(field(node, "ColumnRef"), "fields");
+      !name.empty() && tree::name_part(name, 1) != "excluded") {
+    columns.insert(tree::name_part(name));
+  } else if (node.is_structured()) {
+    for (const Node& child : node) {
+      add_columns_in(child, columns);
+    }
+  }
+}
+
+bool is_computed(const Node& value) {
+  std::set<std::string> columns;
+  add_columns_in(value, columns);
+  return !columns.empty();
+}
+
 }  // namespace
 
 NamedTable table_named_by(const Node& range) {
@@ -65,6 +83,9 @@ void QueryWalker::visit(const std::string& type, const Node& body) {
     form_.functions.insert(tree::name_part(field(body, "funcname")));
   } else if (type == "limitCount" || type == "limitOffset") {
     tie(body, {Slot::Use::ignored});
+    form_.has_limit = true;
+  } else if (type == "whereClause") {
+    add_columns_in(body, form_.filters);
   }
   const int is_list = type == "targetList" || type == "returningList" ? 1 : 0;
   select_lists_ += is_list;
@@ -78,6 +99,8 @@ void QueryWalker::query(const std::string& type, const Node& body) {
   for (const char* source : {"relation", "fromClause", "usingClause", "sourceRelation"}) {
     enter(field(body, source), scope);
   }
+  const bool joins_target = body.contains("relation") && scope.size() > 1;
+  form_.has_subquery = form_.has_subquery || joins_target || (!scopes_.empty() && !scope.empty());
   scopes_.push_back(std::move(scope));
   if (body.contains("relation")) {
     const NamedTable table = table_named_by(body["relation"]);
@@ -119,6 +142,9 @@ void QueryWalker::insertion(const Node& body, const NamedTable& table) {
     if (!value.contains("SetToDefault")) {
       form_.assigned.insert(column);
     }
+    if (is_computed(value)) {
+      form_.computed.insert(column);
+    }
   };
   const Node& source = field(field(body, "selectStmt"), "SelectStmt");
   for (const Node& row : field(source, "valuesLists")) {
@@ -133,6 +159,11 @@ void QueryWalker::insertion(const Node& body, const NamedTable& table) {
   }
   if (body.contains("onConflictClause")) {
     form_.upserts = true;
+    for (const Node& target : field(body["onConflictClause"], "targetList")) {
+      if (is_computed(field(target["ResTarget"], "val"))) {
+        form_.computed.insert(tree::text(target["ResTarget"], "name"));
+      }
+    }
     for (const Node& element : field(field(body["onConflictClause"], "infer"), "indexElems")) {
       form_.conflict_columns.insert(tree::text(element["IndexElem"], "name"));
     }
@@ -147,6 +178,9 @@ void QueryWalker::assignments(const Node& targets, const NamedTable& table) {
   for (const Node& target : targets) {
     const std::string column = tree::text(target["ResTarget"], "name");
     form_.assigned.insert(column);
+    if (is_computed(field(target["ResTarget"], "val"))) {
+      form_.computed.insert(column);
+    }
     tie(field(target["ResTarget"], "val"), {Slot::Use::stores, {table}, column});
   }
 }

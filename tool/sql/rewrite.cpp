@@ -196,4 +196,55 @@ Rewrite with_source_sorted(std::string_view sql, const std::vector<std::string>&
                                   clauses.text(first, end), fmt::join(places, ", ")));
 }
 
+Rewrite with_assignments(std::string_view sql,
+                         const std::map<std::string, std::string>& expressions) {
+  const Clauses clauses{sql};
+  const std::size_t first = clauses.find({"set"}) + 1;
+  const std::size_t end = clauses.find({"from", "where", "returning"}, first);
+  std::vector<std::string> assignments;
+  bool has_changed = false;
+  for (const auto& [from, to] : clauses.items(first, end)) {
+    const auto found = expressions.find(std::string{clauses.word(from)});
+    has_changed = has_changed || found != expressions.end();
+    if (found == expressions.end()) {
+      assignments.emplace_back(clauses.text(from, to));
+    } else if (!found->second.empty()) {
+      assignments.push_back(fmt::format("{} = {}", clauses.text(from, from + 1), found->second));
+    }
+  }
+  return has_changed && !assignments.empty()
+             ? Rewrite{clauses.with(first, end, fmt::format("{}", fmt::join(assignments, ", ")))}
+             : std::nullopt;
+}
+
+Rewrite with_condition(std::string_view sql, std::string_view condition) {
+  const Clauses clauses{sql};
+  const auto parts = change_clauses(clauses);
+  if (!parts) {
+    return std::nullopt;
+  }
+  std::string old{clauses.text(parts->where + 1, parts->end)};
+  old = clauses.find({"or"}, parts->where) < parts->end ? '(' + old + ')' : old;
+  return clauses.with(parts->where, parts->end,
+                      fmt::format("WHERE {}{}{}", old, old.empty() ? "" : " AND ", condition));
+}
+
+Rewrite with_locking(std::string_view sql, std::string_view locking) {
+  const Clauses clauses{sql};
+  return clauses.word(0) == "select"
+             ? Rewrite{clauses.with(clauses.find({"for"}), clauses.size(), locking)}
+             : std::nullopt;
+}
+
+Rewrite locking_query_of_update(std::string_view sql) {
+  const Clauses clauses{sql};
+  const auto parts = change_clauses(clauses);
+  if (clauses.word(0) != "update" || parts->joined != parts->where || parts->where == parts->end) {
+    return std::nullopt;
+  }
+  return fmt::format("SELECT FROM {} {} FOR NO KEY UPDATE",
+                     clauses.text(parts->table, parts->table_end),
+                     clauses.text(parts->where, parts->end));
+}
+
 }  // namespace unknot::tool

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
@@ -39,5 +40,18 @@ Rewrite with_rows_sorted(std::string_view sql, const std::vector<std::int64_t>& 
 /// An INSERT ... SELECT sorted by `key`. `columns` are the table's, for when it names none.
 Rewrite with_source_sorted(std::string_view sql, const std::vector<std::string>& key,
                            std::vector<std::string> columns);
+
+/// An UPDATE that gives these columns these expressions, and leaves alone those that have none.
+Rewrite with_assignments(std::string_view sql,
+                         const std::map<std::string, std::string>& expressions);
+
+/// An UPDATE or a DELETE that also requires this.
+Rewrite with_condition(std::string_view sql, std::string_view condition);
+
+/// A SELECT with this locking clause, in place of any that it has.
+Rewrite with_locking(std::string_view sql, std::string_view locking);
+
+/// A SELECT that locks the rows which an UPDATE of one table will change.
+Rewrite locking_query_of_update(std::string_view sql);
 
 }  // namespace unknot::tool
