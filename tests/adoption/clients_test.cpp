@@ -18,9 +18,10 @@ class Applications : public Record {
     Record::SetUp();
   }
 
-  void expect_three_bugs_and_a_clean_fix(const Words& command, const std::set<std::string>& lines,
-                                         const std::string& one_test) {
-    const Finished broken = record({}, command);
+  void expect_five_bugs_and_a_clean_fix(const Words& command, const std::set<std::string>& lines,
+                                        const std::set<std::string>& race_lines,
+                                        const std::string& one_test) {
+    const Finished broken = record({"--races"}, command);
     EXPECT_EQ(broken.status, 1) << broken.output << broken.errors;
     EXPECT_EQ(findings(), Words(3, "confirmed"));
     for (const char* sign :
@@ -29,8 +30,11 @@ class Applications : public Record {
     }
     EXPECT_EQ(places(), lines);
     EXPECT_TRUE(contains(report["findings"].dump(), one_test));
-    EXPECT_EQ(record({}, command, {{"SHOP", "fixed"}}).status, 0);
+    EXPECT_EQ(races(), (Words{"confirmed lost_update", "confirmed check_then_act"}));
+    EXPECT_EQ(places("races"), race_lines);
+    EXPECT_EQ(record({"--races"}, command, {{"SHOP", "fixed"}}).status, 0);
     EXPECT_EQ(findings(), none);
+    EXPECT_EQ(races(), none);
   }
 
   /// Returns the copy.
@@ -88,22 +92,24 @@ class Applications : public Record {
 };
 
 TEST_F(Applications, NodeShop) {
-  expect_three_bugs_and_a_clean_fix(
+  expect_five_bugs_and_a_clean_fix(
       {"npm", "test", "--prefix", copy_of(example_folder + "node-shop")},
-      {"broken.js:4 broken.js:5", "broken.js:11 broken.js:12", "broken.js:20"}, "charges a fee");
+      {"broken.js:4 broken.js:5", "broken.js:11 broken.js:12", "broken.js:20"},
+      {"broken.js:26 broken.js:27", "broken.js:33 broken.js:35"}, "charges a fee");
 }
 
 TEST_F(Applications, DjangoShop) {
-  expect_three_bugs_and_a_clean_fix(
+  expect_five_bugs_and_a_clean_fix(
       {"/usr/bin/python3", "-B", example_folder + "django-shop/manage.py", "test", "shop"},
       {"broken.py:10 broken.py:11", "broken.py:17 broken.py:18", "broken.py:26"},
-      "test_charges_a_fee");
+      {"broken.py:31 broken.py:33", "broken.py:39 broken.py:42"}, "test_charges_a_fee");
 }
 
 TEST_F(Applications, RailsShop) {
-  expect_three_bugs_and_a_clean_fix(
+  expect_five_bugs_and_a_clean_fix(
       {"ruby", example_folder + "rails-shop/shop_test.rb"},
-      {"broken.rb:5 broken.rb:6", "broken.rb:13 broken.rb:14", "broken.rb:22"}, "charges_a_fee");
+      {"broken.rb:5 broken.rb:6", "broken.rb:13 broken.rb:14", "broken.rb:22"},
+      {"broken.rb:28 broken.rb:29", "broken.rb:35 broken.rb:38"}, "charges_a_fee");
 }
 
 TEST_F(Applications, NodeDrivers) {

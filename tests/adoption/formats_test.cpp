@@ -100,6 +100,35 @@ TEST_F(Reports, RedactedOnesHoldNoValue) {
   }
 }
 
+TEST_F(Reports, CoverRacesTooAndKeepTheirTextAsText) {
+  admin.exec(R"(CREATE TABLE "<b>" (name text PRIMARY KEY, "<i>" bigint))");
+  admin.exec(R"(INSERT INTO "<b>" VALUES (E'secret<script>\x1b', 4242424242))");
+  const std::string row = R"( WHERE name LIKE 'secret<script>%' /*file='pay.js',line='3'*/;)";
+  const std::string saved = directory.path() / "recording";
+  record({"--races", "--save-recording", saved},
+         psql(in_transaction(R"(SELECT "<i>" FROM "<b>")" + row +
+                             R"(UPDATE "<b>" SET "<i>" = 4242424200)" + row)));
+  ASSERT_EQ(races(), Words{"confirmed lost_update"});
+  const std::string id = report["races"][0]["id"];
+  const Words analyze{"analyze", "--races", saved};
+
+  const nlohmann::json result = valid_sarif(report_as("sarif", analyze).output)["results"][0];
+  EXPECT_EQ(result["ruleId"], "race");
+  EXPECT_EQ(result["locations"][0]["physicalLocation"]["region"]["startLine"], 3);
+  EXPECT_EQ(in_xml(report_as("junit", analyze).output, "root.find('.//testcase').get('name')"),
+            id + ": Lost update in <b>.<i>\n");
+  const std::string page = report_as("html", analyze).output;
+  EXPECT_TRUE(contains(page, "<section id=\"" + id));
+  for (const char* raw : {"<script", "<b>", "<i>", "\x1b"}) {
+    EXPECT_EQ(page.find(raw), std::string::npos) << raw;
+  }
+  EXPECT_EQ(report_as("text", analyze).output.find('\x1b'), std::string::npos);
+  const std::string redacted = report_as("json", {"analyze", "--races", "--redact", saved}).output;
+  EXPECT_TRUE(contains(redacted, id));
+  EXPECT_EQ(redacted.find("secret"), std::string::npos) << redacted;
+  EXPECT_EQ(redacted.find("42424242"), std::string::npos) << redacted;
+}
+
 TEST_F(Reports, ShowWhatIsAcceptedAndWhatWasNotSeen) {
   create_accounts();
   admin.exec("CREATE UNLOGGED TABLE cache (id int)");

@@ -37,6 +37,9 @@ TEST_F(Demo, ShowsARealDeadlockAndNoneThroughUnknot) {
   ASSERT_EQ(finished.status, 0) << finished.errors;
   const auto report = nlohmann::json::parse(finished.output);
   EXPECT_EQ(report["deadlock"]["sqlstate"], "40P01");
+  EXPECT_EQ(report["lost_update"]["withdrawn"], "400");
+  EXPECT_EQ(report["lost_update"]["after"], "99700.00");
+  EXPECT_EQ(report["unordered"]["total_before"], "1000000.00");
   EXPECT_GT(report["unordered"]["deadlocks"], 0);
   EXPECT_EQ(report["unknot"]["deadlocks"], 0);
   EXPECT_GT(report["unknot"]["transfers"], 0);

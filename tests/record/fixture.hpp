@@ -48,10 +48,20 @@ class Record : public Database {
     return levels;
   }
 
+  /// "confirmed lost_update" and the like, for each race in the last report.
+  [[nodiscard]] Words races() const {
+    Words all;
+    for (const auto& race : report.at("races")) {
+      all.push_back(race.at("confidence").get<std::string>() + ' ' +
+                    race.at("kind").get<std::string>());
+    }
+    return all;
+  }
+
   /// For each finding in the last report, its places, such as "pay.js:4 pay.js:5".
-  [[nodiscard]] std::set<std::string> places() const {
+  [[nodiscard]] std::set<std::string> places(const char* list = "findings") const {
     std::set<std::string> all;
-    for (const auto& finding : report.at("findings")) {
+    for (const auto& finding : report.at(list)) {
       std::map<int, std::string> by_line;
       for (const auto& location : finding.at("locations")) {
         by_line[location.at("line")] = std::filesystem::path{location.at("file")}.filename();

@@ -155,6 +155,13 @@ TEST_F(OtherRows, AGuardMayHaveNoForeignKey) {
             none);
 }
 
+TEST_F(OtherRows, OfAnotherClassAreADoubtfulSubstitute) {
+  admin.exec_script("ALTER TABLE products ADD type text DEFAULT 'Book'");
+  EXPECT_EQ(findings_in(loops(sell, either_way)), confirmed);
+  admin.exec_script("UPDATE products SET type = 'Film' WHERE id > 2");
+  EXPECT_EQ(findings_in(loops(sell, either_way)), Words{"possible"});
+}
+
 TEST_F(OtherRows, NewKeysHaveAnOrder) {
   admin.exec("CREATE TABLE tags (id serial PRIMARY KEY, name text UNIQUE, uses int)");
   const auto tagging = [&](const std::string& on_conflict, const Inputs& inputs) {

@@ -44,13 +44,17 @@ bool records_a_migration(const SqlForm& form) {
          lower_case(form.target->name).ends_with("migrations");
 }
 
-/// A lone DELETE, sent through no line of the application.
-bool is_deletion_by_a_test(const Unit& unit) {
+/// A lone DELETE, or in a test that is rolled back a lone UPDATE of several rows, sent through no
+/// line of the application.
+bool is_a_tests_own_change(const Unit& unit) {
   const Statement& first = *unit.steps.at(0);
   const bool is_alone = std::ranges::all_of(unit.steps, [&](const Statement* step) {
     return step == &first || step->form->is_control();
   });
-  return is_alone && first.form->kind == SqlForm::Kind::erase && first.site &&
+  const bool updates_fixtures =
+      first.form->kind == SqlForm::Kind::update && unit.moment.statement > 0 &&
+      std::ranges::count(first.locks, LockTarget::Kind::row, &SeenLock::kind) > 1;
+  return is_alone && (first.form->kind == SqlForm::Kind::erase || updates_fixtures) && first.site &&
          !first.site->stack.empty() &&
          std::ranges::all_of(first.site->stack,
                              [](const SharedLine& line) { return is_in_tests(*line); });
@@ -100,7 +104,7 @@ Role role_of(const Unit& unit, const Workload& workload) {
   const bool resets_table =
       unit.moment.statement > 0 && steps.size() <= 2 && steps.front()->form->updates_every_row;
   if (unit.transaction->application == "pg_restore" || resets_table || loads_or_cleans_up(steps) ||
-      is_deletion_by_a_test(unit)) {
+      is_a_tests_own_change(unit)) {
     return Role::set_up;
   }
   const std::set<NamedTable>& old = workload.old_relations.at(unit.moment.database);

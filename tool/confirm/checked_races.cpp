@@ -141,7 +141,7 @@ class RaceChecker {
         outcome_.reproduction->teardown = input_.spec.teardown;
       }
       if (options_.fix_time_limit.count() > 0) {
-        race->fixes = fixes_for(track, contest, lane, sign);
+        race->fixes = fixes_for(track, contest, lane, sign, [](const auto&...) { return false; });
       }
     }
   }

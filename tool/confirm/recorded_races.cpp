@@ -166,7 +166,10 @@ class RaceFinder {
       }
       race->callers = callers_like(*requests.at(lane), reader, sign);
       if (race->confidence == Confidence::confirmed) {
-        race->fixes = fixes_for(track, contest, lane, sign);
+        race->fixes =
+            fixes_for(track, contest, lane, sign, [&](const auto& table, const auto& columns) {
+              return is_written_unchecked(table, columns, reader.form_at(sign.read));
+            });
         track.rewind_sequences();
         keep_reproduction(race->id, spec_of(contest, sign));
       }
@@ -204,6 +207,27 @@ class RaceFinder {
       }
     }
     return callers;
+  }
+
+  /// Whether some request inserts into the table or updates those columns without that search.
+  [[nodiscard]] bool is_written_unchecked(const std::string& table,
+                                          const std::set<std::string>& columns,
+                                          const SqlForm& search) const {
+    const auto is_the_search = [&](const Statement* one) {
+      return one->form->reduced == search.reduced;
+    };
+    const auto writes_them = [&](const Statement* one) {
+      const SqlForm& form = *one->form;
+      const auto is_assigned = [&](const std::string& name) {
+        return form.assigned.contains(name);
+      };
+      return form.target && form.target->name == table &&
+             (form.kind == SqlForm::Kind::insert || std::ranges::any_of(columns, is_assigned));
+    };
+    return std::ranges::any_of(requests_, [&](const Request& request) {
+      const Statements all = request.statements();
+      return std::any_of(all.begin(), std::ranges::find_if(all, is_the_search), writes_them);
+    });
   }
 
   void doubt(Race& race, const Request& request, bool is_in_one_transaction) const {

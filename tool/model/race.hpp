@@ -83,6 +83,7 @@ struct Race {
   std::string damage{};
   std::vector<std::string> rows_as_raced{};
   std::vector<std::string> rows_in_turn{};  ///< as they end one request after the other
+  bool would_stop = false;  ///< those take the second to give up, once it has read the truth
 
   /// The last is the smallest that works. Any before it work but can deadlock.
   std::vector<RaceFix> fixes{};

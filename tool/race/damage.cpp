@@ -82,6 +82,7 @@ class Teller {
     race_.confidence = race_.assumption.empty() ? Confidence::confirmed : Confidence::possible;
     add_timeline();
     race_.damage = damage();
+    race_.would_stop = sign_.would_stop;
     race_.rows_as_raced = rows_in_words(upset_.lap.changes);
     race_.rows_in_turn = rows_in_words(changes_in_turn());
     return std::move(race_);

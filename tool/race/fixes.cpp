@@ -12,6 +12,7 @@ namespace {
 using FixKind = RaceFix::Kind;
 using SqlEdit = std::function<Rewrite(std::string_view)>;
 
+constexpr std::size_t most_steps_checked_in_full = 10;
 constexpr const char* index_of_a_fix = "unknot_trial_index";
 
 std::vector<FixKind> fixes_to_try(RaceKind kind, LockFault fault) {
@@ -275,22 +276,37 @@ class Mender {
   std::string begin_ = "BEGIN";
 };
 
-/// "label (name)", from the columns that the search compares. Empty if it has none.
-std::string unique_key_for(const Solo& solo, const Sign& sign) {
+/// "label (name)", from the columns that the search compares. Empty if no index is safe to propose.
+std::string unique_key_for(const Solo& solo, const Sign& sign, const IndexVeto& veto) {
+  const SqlForm& search = solo.form_at(sign.read);
   const auto row = std::ranges::find_if(solo.changes, [&](const RowChange& change) {
     return change.before.empty() && change.table->bare_name == sign.table;
   });
-  std::vector<std::string> columns;
-  for (const Column& column :
-       row != solo.changes.end() ? row->table->columns : std::vector<Column>{}) {
-    if (solo.form_at(sign.read).filters.contains(column.name) || column.name == sign.column) {
-      columns.push_back(column.sql);
-    }
-  }
-  if (columns.empty()) {
+  // Rows that are numbered for an order are renumbered later, and pass through equal numbers.
+  if (row == solo.changes.end() || has_word(sign.column, {"position", "order", "rank", "sort"})) {
     return "";
   }
-  return fmt::format("{} ({})", sql_name_of(*row->table), fmt::join(columns, ", "));
+  std::set<std::string> names;
+  std::vector<std::string> parts;
+  std::vector<std::string> conditions;
+  for (std::size_t place = 0; place < row->after.size(); ++place) {
+    const Column& column = row->table->columns[place];
+    if (!search.filters.contains(column.name) && column.name != sign.column) {
+      continue;
+    }
+    names.insert(column.name);
+    const bool ignores_case = search.calls("lower") && column.type == Column::Type::text;
+    if (StateColumns::is_declared(column) || !row->after[place]) {
+      conditions.push_back(equality_for(column, row->after[place]));
+    } else {
+      parts.push_back(ignores_case ? "lower(" + column.sql + ')' : column.sql);
+    }
+  }
+  if (parts.empty() || veto(sign.table, names)) {
+    return "";
+  }
+  return fmt::format("{} ({}){}{}", sql_name_of(*row->table), fmt::join(parts, ", "),
+                     conditions.empty() ? "" : " WHERE ", fmt::join(conditions, " AND "));
 }
 
 const Sign* own_sign_of(const Upset& upset, std::size_t lane, const Sign& cause) {
@@ -319,7 +335,7 @@ bool is_cured(const Contest& before, const Contest& after, const Sign& cause) {
 }
 
 std::optional<RaceFix> try_fix(Track& track, const Contest& contest, std::size_t lane,
-                               const Sign& sign, FixKind kind) {
+                               const Sign& sign, FixKind kind, const std::string& key) {
   const bool are_twins = contest.racers()[0] == contest.racers()[1];
   RaceFix fix{kind};
   std::array<Racer, 2> mended;
@@ -333,7 +349,6 @@ std::optional<RaceFix> try_fix(Track& track, const Contest& contest, std::size_t
     }
     mended.at(whose) = mender.finish(fix);
   }
-  const std::string key = unique_key_for(contest.solo(lane), sign);
   if (kind == FixKind::unique_index) {
     fix.changes.push_back({"In a migration", {}, "CREATE UNIQUE INDEX ON " + key});
     if (key.empty() ||
@@ -341,9 +356,11 @@ std::optional<RaceFix> try_fix(Track& track, const Contest& contest, std::size_t
       return std::nullopt;
     }
   }
+  const bool is_short = mended.at(lane).steps.size() <= most_steps_checked_in_full &&
+                        mended.at(1 - lane).steps.size() <= most_steps_checked_in_full;
   const Contest again{track,
                       {&mended.at(are_twins ? lane : 0), &mended.at(are_twins ? lane : 1)},
-                      contest.thoroughness()};
+                      is_short ? Thoroughness::all_that_differ : contest.thoroughness()};
   if (kind == FixKind::unique_index) {
     track.try_definition(
         fmt::format("DO $$ BEGIN EXECUTE (SELECT 'DROP INDEX ' || oid::regclass FROM pg_class "
@@ -358,10 +375,11 @@ std::optional<RaceFix> try_fix(Track& track, const Contest& contest, std::size_t
 }  // namespace
 
 std::vector<RaceFix> fixes_for(Track& track, const Contest& contest, std::size_t lane,
-                               const Sign& sign) {
+                               const Sign& sign, const IndexVeto& veto) {
+  const std::string key = unique_key_for(contest.solo(lane), sign, veto);
   std::vector<RaceFix> fixes;
   for (const FixKind kind : fixes_to_try(sign.kind, lock_fault_in(contest.solo(lane), sign))) {
-    if (auto fix = try_fix(track, contest, lane, sign, kind)) {
+    if (auto fix = try_fix(track, contest, lane, sign, kind, key)) {
       fixes.push_back(std::move(*fix));
       if (!fixes.back().brings_deadlock) {
         break;

@@ -139,14 +139,27 @@ class StaleSearch {
 
   /// An ORM loads a row's children whether or not the code looks at them.
   [[nodiscard]] bool only_lists_children() const {
-    return !read_.is_narrow() && moved_ != nullptr &&
-           (!form_.has_limit || form_.tables.size() > 2) &&
-           std::ranges::count_if(form_.filters,
-                                 [&](const std::string& name) {
-                                   const auto place = moved_->table->place_of(name);
-                                   return place && !moved_->table->columns[*place].is_key;
-                                 }) == 0 &&
-           form_.filters.size() <= 1;
+    const bool seeks_one = form_.has_limit && form_.tables.size() <= 2;
+    if (read_.is_narrow() || seeks_one || moved_ == nullptr || form_.filters.size() > 1) {
+      return false;
+    }
+    const auto place =
+        form_.filters.empty() ? std::nullopt : moved_->table->place_of(*form_.filters.begin());
+    return !place || moved_->table->columns[*place].is_key ||
+           moved_->table->columns[*place].type == Column::Type::integer;
+  }
+
+  /// With ORDER BY and LIMIT, it looks for the last number, and there is none yet.
+  bool takes_the_first_number() {
+    for (const std::string& name :
+         form_.has_limit&& moved_ != nullptr ? form_.order_by : std::vector<std::string>{}) {
+      const auto place = moved_->table->place_of(name);
+      const Column* column = place ? &moved_->table->columns[*place] : nullptr;
+      if (column != nullptr && (is_stored(0, true, column) || is_stored(1, true, column))) {
+        return true;
+      }
+    }
+    return false;
   }
 
   [[nodiscard]] bool has_range() const {
@@ -168,6 +181,9 @@ class StaleSearch {
   }
 
   std::optional<Sign> for_a_row_that_appears() {
+    if (insert_ && takes_the_first_number()) {
+      return as(RaceKind::next_number, true);
+    }
     if (insert_) {
       if (only_lists_children() && !read_.is_deliberate()) {
         return std::nullopt;

@@ -278,33 +278,54 @@ class StaleValue {
   Sign sign_;
 };
 
+/// Whether the answer may have this version of the row, going by that column and any of its key.
+bool shows(const StaleRead& read, const Heard& answer, const RowChange& row,
+           const std::vector<Value>& values, std::size_t column) {
+  return std::ranges::any_of(answer.rows, [&](const AnswerRow& cells) {
+    for (std::size_t at = 0; at < cells.size(); ++at) {
+      if (answer.tables[at] != row.table) {
+        continue;
+      }
+      const std::size_t place = row.table->place_of(answer.reply.origins[at]->name).value();
+      const bool is_its_key =
+          read.form().tables.size() == 1 && std::ranges::count(row.table->key, place) > 0;
+      const bool differs = read.noise.covers(row, place)
+                               ? cells[at].has_value() != values[place].has_value()
+                               : cells[at] != values[place];
+      if (differs && (at == column || is_its_key)) {
+        return false;
+      }
+    }
+    return true;
+  });
+}
+
+std::optional<Sign> sign_in_column(const StaleRead& read, std::size_t column) {
+  const Heard& alone = read.alone();
+  const std::size_t place =
+      alone.tables[column]->place_of(alone.reply.origins[column]->name).value();
+  // Several rows may have had that value. The likeliest is one that the reader changes too.
+  const RowChange* likeliest = nullptr;
+  for (const RowChange& theirs : read.rival.changes) {
+    const bool may_be_it = theirs.table == alone.tables[column] &&
+                           read.noise.tells(theirs, place) &&
+                           shows(read, alone, theirs, theirs.before, column) &&
+                           shows(read, read.later, theirs, theirs.after, column);
+    if (may_be_it && (likeliest == nullptr || read.reader.change_to(*likeliest) == nullptr)) {
+      likeliest = &theirs;
+    }
+  }
+  return likeliest != nullptr ? StaleValue{read, *likeliest, place}.sign() : std::nullopt;
+}
+
 }  // namespace
 
 std::vector<Sign> value_signs(const StaleRead& read) {
   std::vector<Sign> signs;
-  const Heard& alone = read.alone();
-  for (std::size_t column = 0; column < alone.tables.size(); ++column) {
-    if (alone.tables[column] == nullptr || read.later.rows.empty() || !read.has_changed(column)) {
-      continue;
-    }
-    for (const RowChange& theirs : read.rival.changes) {
-      const auto place = theirs.table == alone.tables[column]
-                             ? theirs.table->place_of(alone.reply.origins[column]->name)
-                             : std::nullopt;
-      const auto has = [&](const Heard& answer, const Value& value) {
-        return std::ranges::any_of(answer.rows, [&](const AnswerRow& row) {
-          return read.noise.covers(theirs, *place) ? row[column].has_value() == value.has_value()
-                                                   : row[column] == value;
-        });
-      };
-      if (!place || !read.noise.tells(theirs, *place) || !has(alone, theirs.before[*place]) ||
-          !has(read.later, theirs.after[*place])) {
-        continue;
-      }
-      if (auto sign = StaleValue{read, theirs, *place}.sign()) {
-        signs.push_back(std::move(*sign));
-        break;
-      }
+  for (std::size_t column = 0; column < read.alone().tables.size(); ++column) {
+    const bool is_stale = read.alone().tables[column] != nullptr && read.has_changed(column);
+    if (auto sign = is_stale ? sign_in_column(read, column) : std::nullopt) {
+      signs.push_back(std::move(*sign));
     }
   }
   return signs;

@@ -1,5 +1,8 @@
 #include "report/race_report.hpp"
 
+#include <algorithm>
+#include <span>
+
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
@@ -18,7 +21,11 @@ constexpr std::size_t sql_bytes_of_a_fix = 500;
 constexpr std::size_t most_race_callers = 5;
 
 constexpr const char* as_raced_label = "The rows as they ended";
-constexpr const char* in_turn_label = "The rows after one request and then the other";
+
+const char* in_turn_label(const Race& race) {
+  return race.would_stop ? "The rows one after the other, if the second then gives up"
+                         : "The rows one after the other";
+}
 
 std::string unshown_note(const Race& race) {
   return race.unshown_turns == 0 ? ""
@@ -33,18 +40,20 @@ std::string where_in_words(const RaceFix::Change& change) {
 
 void write_turn(const Race& race, std::size_t turn, bool is_full, TextReport& report) {
   const RaceTurn& step = race.timeline[turn];
-  const bool is_key = turn == race.read || turn == race.write || turn == race.rival_write;
-  const std::string lead = fmt::format("  {} {}", race.sessions.at(step.session), step.name);
+  const bool is_key =
+      turn == race.read || turn == race.write || turn == race.rival_write || !step.answer.empty();
+  const std::string lead =
+      on_one_line(fmt::format("{} {}:", race.sessions.at(step.session), step.name));
   const std::string sql = is_full ? step.sql : folded_sql(step.sql, sql_bytes_of_a_turn);
   const CodeLine* code = is_key || is_full ? step.site.line() : nullptr;
-  if (code == nullptr && width_of(lead) + width_of(sql) < 96) {
-    report.verbatim("  " + on_one_line(lead + ": " + sql));
+  if (code == nullptr) {
+    report.paragraph("  " + lead + ' ', sql);
   } else {
-    const std::string source = code != nullptr ? shortened(on_one_line(code->text()), 92) : "";
-    report.verbatim("  " + on_one_line(lead + ": " + step.site.place()),
-                    is_key ? Tone::warning : Tone::plain);
-    if (!source.empty()) {
-      report.verbatim("      " + source, Tone::warning);
+    const auto is_here = [&](const RaceTurn& other) { return other.site.place() == code->place(); };
+    const bool is_new = std::ranges::none_of(std::span{race.timeline}.first(turn), is_here);
+    report.verbatim("  " + lead + ' ' + on_one_line(code->place()), Tone::warning);
+    if (is_new && !code->text().empty()) {
+      report.verbatim("      " + shortened(on_one_line(code->text()), 92), Tone::warning);
     }
     report.paragraph("      ", sql);
   }
@@ -148,7 +157,7 @@ std::string race_as_text(const Race& race, TextStyle style) {
   }
   report.paragraph("  ", unshown_note(race));
   write_rows(as_raced_label, race.rows_as_raced, report);
-  write_rows(in_turn_label, race.rows_in_turn, report);
+  write_rows(in_turn_label(race), race.rows_in_turn, report);
   report.heading("Why");
   report.paragraph("  ", cause_of(race));
   report.heading("How to fix it");
@@ -187,7 +196,7 @@ std::string race_as_html(const Race& race) {
          html_element("p", race.damage) +
          html_element(R"(p class="soft")", race.id + ". " + basis_of(race)) +
          R"(<div class="parties">)" + rows_as_html(as_raced_label, race.rows_as_raced) +
-         rows_as_html(in_turn_label, race.rows_in_turn) + "</div>\n" + turns_as_html(race) +
+         rows_as_html(in_turn_label(race), race.rows_in_turn) + "</div>\n" + turns_as_html(race) +
          "<h3>Why</h3>\n" + html_element("p", cause_of(race)) + "<h3>How to fix it</h3>\n<ul>" +
          fixes + "</ul>\n" + html_list(callers.title, callers.items) + "</section>\n";
 }

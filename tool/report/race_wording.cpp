@@ -93,8 +93,8 @@ const KindOfFix& facts_of(RaceFix::Kind kind) {
        {"skip_locked", "Lock the row as it is found, and skip those that others have locked."}},
       {Fix::unique_index,
        {"unique_index",
-        "Add a unique index. The second INSERT then fails with 23505, so retry it or use ON "
-        "CONFLICT."}},
+        "Add a unique index, unless other code adds such rows on purpose. The second INSERT then "
+        "fails with 23505, so retry it or use ON CONFLICT."}},
       {Fix::advisory_lock,
        {"advisory_lock",
         "Take an advisory lock first. A key for each account or tenant lets the others go on."}},
