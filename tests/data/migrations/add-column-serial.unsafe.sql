@@ -1,0 +1,3 @@
+-- Numbering the existing rows rewrites the table.
+SET lock_timeout = '1s';
+ALTER TABLE purchase ADD COLUMN number bigserial;

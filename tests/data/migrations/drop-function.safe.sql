@@ -1,0 +1,3 @@
+-- The application no longer calls this function.
+SET lock_timeout = '1s';
+DROP FUNCTION old_with_tax(bigint);

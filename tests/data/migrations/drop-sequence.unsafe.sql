@@ -1,0 +1,3 @@
+-- The application still draws from this sequence.
+SET lock_timeout = '1s';
+DROP SEQUENCE receipt_number;

@@ -1,0 +1,3 @@
+-- The table moves off the application's search path.
+SET lock_timeout = '1s';
+ALTER TABLE booking SET SCHEMA billing;

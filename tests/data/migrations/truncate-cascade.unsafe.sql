@@ -1,0 +1,2 @@
+-- CASCADE also waits for ACCESS EXCLUSIVE on redemption, which the statement does not name.
+TRUNCATE coupon CASCADE;

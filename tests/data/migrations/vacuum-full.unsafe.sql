@@ -1,0 +1,3 @@
+-- VACUUM FULL copies the table under ACCESS EXCLUSIVE.
+SET lock_timeout = '1s';
+VACUUM FULL purchase;
