@@ -29,11 +29,11 @@ function(unknot_test_program program)
   endforeach()
 endfunction()
 
-unknot_test_program(tool_test record races adoption known check cli watch replay sql report analysis)
+unknot_test_program(tool_test record races stalls adoption known check cli watch replay sql report analysis)
 target_link_libraries(tool_test PRIVATE unknot_cli)
 add_dependencies(tool_test unknot_program soak_client)
 target_compile_definitions(tool_test PRIVATE SOAK_CLIENT="$<TARGET_FILE:soak_client>")
-set_tests_properties(record races adoption known check PROPERTIES COST 100)
+set_tests_properties(record races stalls adoption known check PROPERTIES COST 100)
 
 # All that reads bytes from outside. It needs no server, and CI also runs it under sanitizers.
 find_package(ZLIB REQUIRED)

@@ -98,6 +98,14 @@ TEST_F(Applications, NodeShop) {
       {"broken.js:26 broken.js:27", "broken.js:33 broken.js:35"}, "charges a fee");
 }
 
+TEST_F(Applications, NodeQueryOnThePoolInsideATransaction) {
+  const Finished finished =
+      record({"--idle-limit", "1m"}, {"node", copy_of(example_folder + "node-shop") + "/nested.js"});
+  EXPECT_EQ(finished.status, 0) << finished.errors;
+  EXPECT_EQ(stalls(), Words{"second_connection"});
+  EXPECT_EQ(places("stalls"), std::set<std::string>{"nested.js:6 nested.js:7"});
+}
+
 TEST_F(Applications, DjangoShop) {
   expect_five_bugs_and_a_clean_fix(
       {"/usr/bin/python3", "-B", example_folder + "django-shop/manage.py", "test", "shop"},

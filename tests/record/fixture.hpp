@@ -58,6 +58,15 @@ class Record : public Database {
     return all;
   }
 
+  /// The kind of each stall in the last report.
+  [[nodiscard]] Words stalls() const {
+    Words kinds;
+    for (const auto& stall : report.at("stalls")) {
+      kinds.push_back(stall.at("kind"));
+    }
+    return kinds;
+  }
+
   /// For each finding in the last report, its places, such as "pay.js:4 pay.js:5".
   [[nodiscard]] std::set<std::string> places(const char* list = "findings") const {
     std::set<std::string> all;

@@ -12,6 +12,7 @@ TEST_F(Record, FindsNothingInTheLibraryItself) {
   EXPECT_EQ(finished.status, 0) << finished.errors;
   EXPECT_EQ(findings(), none) << report.dump(2);
   EXPECT_EQ(races(), none) << report.dump(2);
+  EXPECT_EQ(std::ranges::count(stalls(), "second_connection"), 0) << report.dump(2);
   EXPECT_GT(report.at("coverage").at("transactions"), 100);
   EXPECT_GT(count("receipts"), 0);
   EXPECT_FALSE(contains(tool::read_file(directory.path() / "diary"), "surprise"));

@@ -158,7 +158,7 @@ TEST_F(OtherRows, AGuardMayHaveNoForeignKey) {
 TEST_F(OtherRows, OfAnotherClassAreADoubtfulSubstitute) {
   admin.exec_script("ALTER TABLE products ADD type text DEFAULT 'Book'");
   EXPECT_EQ(findings_in(loops(sell, either_way)), confirmed);
-  admin.exec_script("UPDATE products SET type = 'Film' WHERE id > 2");
+  admin.exec_script("UPDATE products SET type = (ARRAY['Book', 'Film', 'Game', 'Song'])[id]");
   EXPECT_EQ(findings_in(loops(sell, either_way)), Words{"possible"});
 }
 

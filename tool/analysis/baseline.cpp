@@ -59,6 +59,12 @@ void apply_baseline(const std::set<std::string>& ids, RecordResult& result) {
   if (result.races) {
     std::ranges::for_each(*result.races, apply_to);
   }
+  for (Stall& stall : result.stalls) {
+    stall.is_accepted = ids.contains(stall.id);
+  }
+  for (Hazard& hazard : result.hazards()) {
+    hazard.is_accepted = ids.contains(hazard.id);
+  }
   for (OrderBreach& breach : result.breaches) {
     breach.is_accepted = ids.contains(breach.id) || ids.contains(breach.released_id);
   }
@@ -76,6 +82,14 @@ std::string baseline_of(const RecordResult& result) {
     for (const Caller& caller : race.callers) {
       text += baseline_line(race.id + '/' + caller.id, race.timeline.at(race.write).sql);
     }
+  }
+  for (const Stall& stall : result.stalls) {
+    text += baseline_line(stall.id, stall.statements.back().sql);
+  }
+  for (const Hazard& hazard :
+       result.migration ? result.migration->hazards : std::vector<Hazard>{}) {
+    text += baseline_line(
+        hazard.id, hazard.broken.value_or(result.migration->steps.at(hazard.step).statement).sql);
   }
   for (const OrderBreach& breach : result.breaches) {
     text += baseline_line(breach.id, breach.taken_by_sql);

@@ -99,6 +99,9 @@ bool is_old(const NamedTable& name, const std::set<NamedTable>& old_relations) {
 }
 
 Role role_of(const Unit& unit, const Workload& workload) {
+  if (unit.transaction->is_under_trial) {
+    return Role::migration;
+  }
   const auto steps = std::span{unit.steps}.subspan(unit.inherited);
   // Among a test's own statements, such an update arranges its fixtures.
   const bool resets_table =

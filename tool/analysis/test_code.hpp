@@ -24,4 +24,9 @@ inline bool is_in_tests(const CodeLine& code) {
   return false;
 }
 
+inline bool has_line_of_application(const CallSite& site) {
+  return std::ranges::any_of(site.stack,
+                             [](const SharedLine& line) { return !is_in_tests(*line); });
+}
+
 }  // namespace unknot::tool

@@ -74,6 +74,7 @@ class WorkloadBuilder {
 
   Workload build() {
     workload_.recording = &recording_;
+    workload_.ignore = options_.ignore;
     workload_.old_relations = old_relations_in(recording_);
     for (std::size_t number = 0; number < recording_.transactions.size(); ++number) {
       add_transaction(number);
@@ -167,7 +168,8 @@ class WorkloadBuilder {
   }
 
   void keep(Unit unit) {
-    if (std::ranges::any_of(options_.ignore, [&](const IgnoreRule& rule) {
+    if (!unit.transaction->is_under_trial &&
+        std::ranges::any_of(options_.ignore, [&](const IgnoreRule& rule) {
           return rule.matches(unit.transaction->application, unit.steps);
         })) {
       ++workload_.ignored;

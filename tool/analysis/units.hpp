@@ -53,6 +53,7 @@ struct Workload {
   std::vector<std::shared_ptr<const Statements>> settings{};
   /// For each database, the relations that it had before the recording and did not make again.
   std::vector<std::set<NamedTable>> old_relations{};
+  std::vector<IgnoreRule> ignore{};
   std::size_t ignored = 0;
   Relays relays{};
 

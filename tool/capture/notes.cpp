@@ -39,6 +39,18 @@ SharedSite Notes::site_of_request(int backend, std::string_view sql) {
   return site;
 }
 
+SharedSite Notes::site_of_pending_request(int backend, std::string_view sql) {
+  const std::scoped_lock lock{mutex_};
+  read_new_notes();
+  const auto state = backends_.find(backend);
+  if (state == backends_.end()) {
+    return nullptr;
+  }
+  const auto own = std::ranges::find_if(
+      state->second.announced, [&](const Announcement& one) { return sql.starts_with(one.start); });
+  return own != state->second.announced.end() ? own->site : state->second.span;
+}
+
 SharedSite Notes::site_in_tags(std::string_view sql) {
   const std::scoped_lock lock{mutex_};
   return sources_.site_in_tags(sql);

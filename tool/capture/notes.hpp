@@ -28,6 +28,8 @@ class Notes {
 
   /// Once for each request, in order, when the server has answered it.
   SharedSite site_of_request(int backend, std::string_view sql);
+  /// For one that the server is still working on.
+  SharedSite site_of_pending_request(int backend, std::string_view sql);
   SharedSite site_in_tags(std::string_view sql);
 
  private:

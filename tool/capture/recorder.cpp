@@ -50,13 +50,19 @@ class Recorder::Listener : public WireListener {
       : recorder_(recorder), client_(client), reader_(recorder.forms_, recorder.notes_) {}
   Listener(const Listener&) = delete;
   Listener& operator=(const Listener&) = delete;
-  ~Listener() override { hand_over({.client = client_, .is_farewell = true}); }
+  ~Listener() override {
+    recorder_.hang_watch_.left(backend_);
+    hand_over({.client = client_, .is_farewell = true});
+  }
 
   void asking() override {
+    if (!is_busy_ && backend_ != 0) {
+      recorder_.hang_watch_.asking(backend_);
+    }
     const std::scoped_lock lock{recorder_.mutex_};
     if (!is_busy_) {
       is_busy_ = true;
-      asked_at_ = microseconds_now();
+      asked_at_ = recorder_.microseconds_now();
       start_ = recorder_.latest_position_;
       alone_at_ = recorder_.busy_since_.empty() ? recorder_.exchanges_begun_ + 1 : 0;
       ++recorder_.exchanges_begun_;
@@ -72,8 +78,10 @@ class Recorder::Listener : public WireListener {
                      .has_failed = exchange.has_failed};
     for (Statement& statement : seen.statements) {
       statement.started = asked_at_;
-      statement.ended = microseconds_now();
+      statement.ended = recorder_.microseconds_now();
     }
+    backend_ = backend_pid;
+    recorder_.hang_watch_.answered(backend_, seen.statements, seen.is_idle);
     follow_schema(seen);
     try {
       observe(backend_pid, seen);
@@ -84,10 +92,6 @@ class Recorder::Listener : public WireListener {
   }
 
  private:
-  [[nodiscard]] std::int64_t microseconds_now() const {
-    return (std::chrono::steady_clock::now() - recorder_.began_) / std::chrono::microseconds{1};
-  }
-
   void follow_schema(const Observation& seen) {
     using Kind = SqlForm::Kind;
     Databases& databases = recorder_.databases_;
@@ -185,6 +189,7 @@ class Recorder::Listener : public WireListener {
   RecordedClient client_;
   StatementReader reader_;
   LockMemory memory_;
+  int backend_ = 0;
   bool is_busy_ = false;
   bool changed_schema_ = false;
   std::size_t schema_changes_ = 0;
@@ -193,13 +198,15 @@ class Recorder::Listener : public WireListener {
   std::uint64_t alone_at_ = 0;
 };
 
-Recorder::Recorder(const std::string& conninfo, Notes& notes)
+Recorder::Recorder(const std::string& conninfo, Notes& notes, HangWatch::Alarm on_hang)
     : notes_(notes),
       side_(steady_conninfo(conninfo)),
       probes_(side_.conninfo(), {.size = 3}),
       wal_reader_(side_.conninfo()),
       databases_(side_.conninfo()),
-      assembler_(databases_.tables(), recording_) {
+      assembler_(databases_.tables(), recording_),
+      hang_watch_(
+          probes_, forms_, notes, [this] { return microseconds_now(); }, std::move(on_hang)) {
   if (const auto obstacle = enable_wal_reading(wal_reader_)) {
     throw UsageError{{.message = "row locks cannot be recorded, because " + *obstacle,
                       .hint = "It takes PostgreSQL 15 or later, with its contrib modules."}};
@@ -225,6 +232,10 @@ std::unique_ptr<WireListener> Recorder::listen_to(const StartupParameters& param
   return std::make_unique<Listener>(*this, RecordedClient{database->oid, sessions_.size() - 1});
 }
 
+std::int64_t Recorder::microseconds_now() const {
+  return (std::chrono::steady_clock::now() - began_) / std::chrono::microseconds{1};
+}
+
 void Recorder::note_gap(Gap gap) {
   constexpr std::size_t max_gaps = 100;
   const std::scoped_lock lock{mutex_};
@@ -238,6 +249,7 @@ Recording Recorder::finish() {
   assemble();
   databases_.describe(recording_);
   recording_.sessions = sessions_;
+  recording_.hangs = hang_watch_.finish();
   recording_.gaps.merge(gaps_);
   wal_reader_ = Connection{side_.conninfo()};  // lets go of the WAL
   return std::move(recording_);

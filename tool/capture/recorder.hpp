@@ -11,6 +11,7 @@
 
 #include "capture/assembler.hpp"
 #include "capture/databases.hpp"
+#include "capture/hang_watch.hpp"
 #include "capture/proxy.hpp"
 #include "capture/statements.hpp"
 
@@ -19,7 +20,9 @@ namespace unknot::tool {
 class Recorder {
  public:
   /// Throws UsageError if the server lacks something that recording needs.
-  Recorder(const std::string& conninfo, Notes& notes);
+  Recorder(
+      const std::string& conninfo, Notes& notes,
+      HangWatch::Alarm on_hang = [](const RecordedHang&) {});
 
   /// For WireProxyOptions. Null for a database that does not exist.
   std::unique_ptr<WireListener> listen_to(const StartupParameters& parameters);
@@ -36,6 +39,7 @@ class Recorder {
  private:
   class Listener;
 
+  [[nodiscard]] std::int64_t microseconds_now() const;
   void assemble_until_stopped(const std::stop_token& stop);
   void assemble();
   void learn_unknown_tables(const std::vector<HeapChange>& changes);
@@ -51,6 +55,7 @@ class Recorder {
   std::int64_t read_position_ = 0;
   std::chrono::steady_clock::time_point began_ = std::chrono::steady_clock::now();
   std::chrono::nanoseconds assembly_time_{};
+  HangWatch hang_watch_;
 
   std::mutex mutex_;  // for all below
   std::vector<RecordedSession> sessions_;

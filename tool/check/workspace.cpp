@@ -110,6 +110,12 @@ void Workspace::abandon(std::size_t sessions, const Aftermath& aftermath) {
   }
 }
 
+std::unique_ptr<ScratchDatabase> Workspace::copy() {
+  auto made = std::make_unique<ScratchDatabase>(server_, template_name_);
+  run_setup(*made);
+  return made;
+}
+
 void Workspace::abandon_all() {
   abandon(stepper_->size(), {.committed = true, .changed_schema = true});
 }

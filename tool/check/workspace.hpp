@@ -45,6 +45,8 @@ class Workspace {
   void abandon_all();
 
   [[nodiscard]] std::string conninfo() const { return database_.value().conninfo(); }
+  /// Another database in the starting state, to which nobody is connected.
+  std::unique_ptr<ScratchDatabase> copy();
   Stepper& stepper() { return *stepper_; }
   [[nodiscard]] const Catalog& catalog() const { return catalog_.value(); }
   FunctionSources& functions() { return functions_.value(); }

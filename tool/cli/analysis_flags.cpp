@@ -8,9 +8,11 @@
 
 #include "analysis/baseline.hpp"
 #include "cli/progress.hpp"
+#include "migration/judge.hpp"
 #include "report/alerts.hpp"
 #include "report/record_report.hpp"
 #include "report/redaction.hpp"
+#include "report/stall_report.hpp"
 #include "sql/write_spec.hpp"
 #include "system/files.hpp"
 #include "system/text_file.hpp"
@@ -22,6 +24,8 @@ namespace {
 constexpr std::string_view saved_note =
     "A finding of unknot record. It holds real values from the database.\n"
     "Run it with `unknot replay` or isolationtester, in an empty database.";
+
+}  // namespace
 
 void print_report(const RecordResult& result, const CommonFlags& common, bool is_full,
                   Output& output) {
@@ -42,8 +46,6 @@ void print_report(const RecordResult& result, const CommonFlags& common, bool is
   }
 }
 
-}  // namespace
-
 std::vector<Flag> AnalysisFlags::flags_after(std::vector<Flag> own) {
   own.insert(
       own.end(),
@@ -54,6 +56,10 @@ std::vector<Flag> AnalysisFlags::flags_after(std::vector<Flag> own) {
           {"--ignore", &ignore_, "Leave out app:NAME, tag:KEY=VALUE or sql:PATTERN; repeatable",
            "RULE"},
           {"--fail-on", &fail_on_, "confirmed, predicted, possible or never", "LEVEL"},
+          {"--fail-on-stalls", &fails_on_stalls_,
+           "Fail on a hang, a second connection or an idle lock"},
+          {"--idle-limit", &idle_limit_, "Report locks held while idle for this long (default 1s)",
+           "TIME"},
           {"--baseline", &baseline_, "Accept the findings that this file lists", "FILE", false,
            FileUse::read},
           {"--write-baseline", &write_baseline_, "Accept all findings, and list them here", "FILE",
@@ -69,7 +75,7 @@ std::vector<Flag> AnalysisFlags::flags_after(std::vector<Flag> own) {
           {"--redact", &redact_, "Leave the real values out of the report"},
           {"--timeout", &timeout_, "Stop replaying after this long (default 5m)", "TIME"},
       });
-  return own;
+  return migration_flags_.flags_after(std::move(own));
 }
 
 void AnalysisFlags::settle() {
@@ -90,17 +96,30 @@ void AnalysisFlags::settle() {
   options_.most_parties = static_cast<std::size_t>(longest_cycle_);
   detail::require_count("--longest-cycle", options_.most_parties, 2, 4, {});
   options_.wants_reproductions = save_.has_value();
+  options_.shortest_idle = idle_limit_.value_or(options_.shortest_idle);
   options_.time_limit = timeout_.value_or(options_.time_limit);
   // A configuration file may name the baseline that is about to be made.
   if (baseline_ && (baseline_ != write_baseline_ || std::filesystem::exists(*baseline_))) {
     accepted_ = load_baseline(*baseline_);
   }
+  migration_ = migration_flags_.load();
   if (order_) {
     options_.declared_order = LockOrder::from_file(*order_);
   }
 }
 
-int AnalysisFlags::report(const Recording& recording, const std::string& server,
+void AnalysisFlags::warn_of(const RecordedHang& hang) const {
+  const auto shown = [&](const Statement& statement) {
+    SitedSql sited{*statement.sql, statement.site ? *statement.site : CallSite{}};
+    if (redact_) {
+      redact(sited);
+    }
+    return sited;
+  };
+  std::cerr << hang_warning(shown(hang.holder), shown(hang.waiter));
+}
+
+int AnalysisFlags::report(Recording& recording, const std::string& server,
                           std::map<std::size_t, std::string> copies, const CommonFlags& common,
                           Output& output) {
   AnalysisOptions options = options_;
@@ -109,7 +128,8 @@ int AnalysisFlags::report(const Recording& recording, const std::string& server,
   Analysis analysis = [&] {
     Progress progress;
     options.on_progress = [&](const std::string& stage) { progress.show(stage); };
-    return analyse(recording, options);
+    return migration_.empty() ? analyse(recording, options)
+                              : analyse_migration(migration_, recording, options);
   }();
   RecordResult& result = analysis.result;
   if (redact_) {
@@ -157,6 +177,12 @@ bool AnalysisFlags::write_files(Analysis& analysis) const {
     if (analysis.result.races) {
       std::ranges::for_each(*analysis.result.races, accept_and_save);
     }
+    for (Hazard& hazard : analysis.result.hazards()) {
+      hazard.is_accepted = hazard.is_accepted || write_baseline_;
+    }
+    for (Stall& stall : analysis.result.stalls) {
+      stall.is_accepted = stall.is_accepted || write_baseline_;
+    }
     for (OrderBreach& breach : analysis.result.breaches) {
       breach.is_accepted = breach.is_accepted || write_baseline_;
     }
@@ -202,6 +228,14 @@ bool AnalysisFlags::mark_failing(RecordResult& result) const {
   std::ranges::for_each(result.findings, mark);
   if (result.races) {
     std::ranges::for_each(*result.races, mark);
+  }
+  for (Hazard& hazard : result.hazards()) {
+    hazard.fails_run = failing_level_ && !hazard.is_accepted;
+    fails = fails || hazard.fails_run;
+  }
+  for (Stall& stall : result.stalls) {
+    stall.fails_run = fails_on_stalls_ && !stall.is_accepted;
+    fails = fails || stall.fails_run;
   }
   for (OrderBreach& breach : result.breaches) {
     breach.fails_run = failing_level_ && !breach.is_accepted;

@@ -2,10 +2,14 @@
 #pragma once
 
 #include "cli/command.hpp"
+#include "cli/migration_flags.hpp"
 #include "cli/output.hpp"
 #include "confirm/analyse.hpp"
 
 namespace unknot::tool {
+
+void print_report(const RecordResult& result, const CommonFlags& common, bool is_full,
+                  Output& output);
 
 class AnalysisFlags {
  public:
@@ -14,8 +18,10 @@ class AnalysisFlags {
   /// Checks them, and reads the files that they name.
   void settle();
 
+  /// On standard error, while it goes on.
+  void warn_of(const RecordedHang& hang) const;
   /// Analyses the recording on that server, and prints the report. Returns the exit status.
-  int report(const Recording& recording, const std::string& server,
+  int report(Recording& recording, const std::string& server,
              std::map<std::size_t, std::string> copies, const CommonFlags& common, Output& output);
 
  private:
@@ -27,6 +33,8 @@ class AnalysisFlags {
 
   bool full_ = false;
   bool redact_ = false;
+  bool fails_on_stalls_ = false;
+  Flag::Duration idle_limit_;
   bool savepoints_ = false;
   int savepoint_depth_ = 0;
   int longest_cycle_ = 4;
@@ -40,6 +48,8 @@ class AnalysisFlags {
   std::optional<std::string> save_;
   Flag::Duration timeout_;
   std::set<std::string> accepted_;
+  MigrationFlags migration_flags_;
+  std::vector<MigrationFile> migration_;
   AnalysisOptions options_;
 };
 

@@ -8,13 +8,17 @@
 
 #include <unknot/error.hpp>
 
+#include "check/workspace.hpp"
+#include "cli/analysis_flags.hpp"
 #include "cli/commands.hpp"
 #include "cli/experiment_server.hpp"
 #include "cli/output.hpp"
 #include "cli/progress.hpp"
 #include "confirm/checked_races.hpp"
+#include "migration/judge.hpp"
 #include "report/alerts.hpp"
 #include "report/check_report.hpp"
+#include "sql/sql_files.hpp"
 #include "sql/write_spec.hpp"
 #include "system/files.hpp"
 
@@ -60,20 +64,18 @@ class CheckCommand : public Command {
         .name = "check",
         .summary = "Find an order in which transactions deadlock, or show that there is none",
         .example = "unknot check --schema schema.sql pay.sql refund.sql",
-        .flags =
-            {
-                {"FILE", &files_, "SQL files of one transaction each, or one isolationtester .spec",
-                 "", true, FileUse::read},
-                {"--schema", &schema_files_,
-                 "SQL for the starting state, such as pg_dump's; repeatable", "FILE", false,
-                 FileUse::read},
-                {"--template", &template_, "Start from a copy of this database (needs -d)",
-                 "DATABASE"},
-                {"--races", &races_, "Also look for lost updates and other races"},
-                {"--save", &save_, "Write the reproduction as an isolationtester spec", "FILE",
-                 false, FileUse::written},
-                {"--timeout", &timeout_, "Stop searching after this long (default 5m)", "TIME"},
-            },
+        .flags = migration_.flags_after({
+            {"FILE", &files_, "SQL files of one transaction each, or one isolationtester .spec", "",
+             false, FileUse::read},
+            {"--schema", &schema_files_,
+             "SQL for the starting state, such as pg_dump's; repeatable", "FILE", false,
+             FileUse::read},
+            {"--template", &template_, "Start from a copy of this database (needs -d)", "DATABASE"},
+            {"--races", &races_, "Also look for lost updates and other races"},
+            {"--save", &save_, "Write the reproduction as an isolationtester spec", "FILE", false,
+             FileUse::written},
+            {"--timeout", &timeout_, "Stop searching after this long (default 5m)", "TIME"},
+        }),
         .formats = finding_formats(),
         .reads_config = true};
   }
@@ -82,6 +84,16 @@ class CheckCommand : public Command {
     if (template_ && !common.dbname) {
       throw UsageError{{.message = "--template names a database on a server of yours",
                         .hint = "Add -d to say which server."}};
+    }
+    const std::vector<MigrationFile> migration = migration_.load();
+    if (files_.empty() == migration.empty()) {
+      throw UsageError{
+          {.message = files_.empty() ? "check needs a FILE to check"
+                                     : "check takes transactions or a migration, not both",
+           .hint = "Give SQL files or a spec, or else --schema FILE --migration FILE."}};
+    }
+    if (!migration.empty()) {
+      return check_migration(migration, common);
     }
     const CheckInput input = load_check_input(files_, schema_files_);
     Output output{common};
@@ -104,6 +116,27 @@ class CheckCommand : public Command {
   }
 
  private:
+  [[nodiscard]] int check_migration(const std::vector<MigrationFile>& files,
+                                    const CommonFlags& common) const {
+    Spec schema;
+    for (const std::string& path : schema_files_) {
+      std::ranges::move(load_schema(path), std::back_inserter(schema.setup));
+    }
+    Output output{common};
+    const ExperimentServer server{common, {.settings = {{"autovacuum", "off"}}}};
+    const CheckOptions defaults;
+    require_no_pooler(server.conninfo());
+    const auto start =
+        Workspace{server.conninfo(), template_.value_or(defaults.template_name), schema, 1}.copy();
+    const pg::Deadline deadline = pg::Clock::now() + timeout_.value_or(defaults.time_limit);
+    RecordResult result{.migration = judge_migration(files, {server.conninfo(), *start, deadline})};
+    for (Hazard& hazard : result.hazards()) {
+      hazard.fails_run = true;
+    }
+    print_report(result, common, true, output);
+    return result.hazards().empty() ? exit_done : exit_finding;
+  }
+
   [[nodiscard]] std::string reproduction_note() const {
     return fmt::format(
         "A finding of unknot check. Run it with `unknot replay` or isolationtester,\nin {}.",
@@ -114,6 +147,7 @@ class CheckCommand : public Command {
   std::vector<std::string> schema_files_;
   std::optional<std::string> template_;
   std::optional<std::string> save_;
+  MigrationFlags migration_;
   bool races_ = false;
   Flag::Duration timeout_;
 };

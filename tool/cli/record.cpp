@@ -84,7 +84,7 @@ class RecordCommand : public Command {
       options.preloads = &preloads.emplace(code);
     }
     Notes notes{preloads ? preloads->open_notes() : FileDescriptor{}, std::move(sources)};
-    Recorder recorder{conninfo, notes};
+    Recorder recorder{conninfo, notes, [&](const RecordedHang& hang) { analysis_.warn_of(hang); }};
     const int status = capture(recorder, options);
     Recording recording = recorder.finish();
     recording.command_status = status;

@@ -9,6 +9,7 @@
 #include "confirm/judge.hpp"
 #include "confirm/profiler.hpp"
 #include "confirm/recorded_races.hpp"
+#include "stall/stalls.hpp"
 
 namespace unknot::tool {
 namespace {
@@ -73,8 +74,12 @@ class Analyser {
     replay(samples);
     confirm_causes();
     add_unreplayed_causes();
-    add_set_up_causes();
-    check_order();
+    if (!judges_a_migration_) {
+      add_set_up_causes();
+      check_order();
+    }
+    result().stalls = find_stalls(workload_, options_.shortest_idle);
+    result().contention = find_contention(workload_);
     drop_overshadowed(result().findings);
     std::ranges::sort(result().findings, {}, [](const RecordFinding& finding) {
       return std::tuple{finding.confidence, finding.involves_ddl, finding.id};
@@ -86,6 +91,14 @@ class Analyser {
   }
 
  private:
+  /// Beside a migration under trial, only the cycles that it is in count, and it meets no copy.
+  [[nodiscard]] bool is_of_interest(const std::vector<Edge>& edges) const {
+    return !judges_a_migration_ ||
+           std::ranges::count_if(edges, [](const Edge& edge) {
+             return edge.claimant->profile->unit->transaction->is_under_trial;
+           }) == 1;
+  }
+
   RecordResult& result() { return analysis_.result; }
 
   void note_coverage() {
@@ -168,8 +181,8 @@ class Analyser {
       options_.on_progress(
           fmt::format("replaying transactions ({} of {})", ++done, samples.size()));
       const Unit& unit = *sample.unit;
-      const bool is_needed =
-          suspects.contains(unit.template_number) || may_hide_a_cycle(unit, recording_);
+      const bool is_needed = judges_a_migration_ || suspects.contains(unit.template_number) ||
+                             may_hide_a_cycle(unit, recording_);
       if (unit.role != Role::set_up &&
           (is_needed ||
            sample.moment.transaction < longest_history_without_need + last_replayed_)) {
@@ -236,7 +249,9 @@ class Analyser {
       return pg::has_passed(deadline_);
     };
     const Causes causes{all,
-                        {.is_out_of_time = is_out_of_time, .most_parties = options_.most_parties}};
+                        {.admits = [&](const auto& edges) { return is_of_interest(edges); },
+                         .is_out_of_time = is_out_of_time,
+                         .most_parties = options_.most_parties}};
     if (causes.gap() && !all.empty()) {
       result().gaps.insert(*causes.gap());
     }
@@ -266,7 +281,8 @@ class Analyser {
     const Causes causes{obstacles_.empty() ? Profiles{} : live_profiles(false),
                         {.admits =
                              [&](const std::vector<Edge>& edges) {
-                               return std::ranges::any_of(edges, is_unreplayed);
+                               return is_of_interest(edges) &&
+                                      std::ranges::any_of(edges, is_unreplayed);
                              },
                          .most_parties = options_.most_parties}};
     for (const Cause& cause : causes.all()) {
@@ -320,6 +336,8 @@ class Analyser {
   const Recording& recording_;
   const AnalysisOptions& options_;
   pg::Deadline deadline_ = pg::Clock::now() + options_.time_limit;
+  bool judges_a_migration_ =
+      std::ranges::any_of(recording_.transactions, &RecordedTransaction::is_under_trial);
   Workload workload_;
   LiveProfiler live_profiler_;
   std::vector<const RecordedTable*> unlogged_ = unlogged_in(recording_);

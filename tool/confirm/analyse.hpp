@@ -17,6 +17,7 @@ struct AnalysisOptions {
   UnitOptions units{};
   /// For the replays. What is left by then stays unconfirmed.
   std::chrono::milliseconds time_limit = std::chrono::minutes{5};
+  std::chrono::milliseconds shortest_idle = std::chrono::seconds{1};
   std::size_t most_parties = 4;
   std::optional<LockOrder> declared_order{};
   bool wants_races = false;

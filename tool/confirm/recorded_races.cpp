@@ -13,11 +13,6 @@
 namespace unknot::tool {
 namespace {
 
-bool has_line_of_application(const CallSite& site) {
-  return std::ranges::any_of(site.stack,
-                             [](const SharedLine& line) { return !is_in_tests(*line); });
-}
-
 bool shows_application(const Recording& recording) {
   return std::ranges::any_of(recording.transactions, [](const RecordedTransaction& transaction) {
     return std::ranges::any_of(transaction.statements, [](const Statement& statement) {

@@ -119,6 +119,13 @@ std::vector<HeapChange> Stage::changes_since(std::int64_t position) {
   return changes;
 }
 
+std::unique_ptr<ScratchDatabase> Stage::copy() {
+  disconnect();
+  auto made = std::make_unique<ScratchDatabase>(options_.server, database_->name());
+  connect(1);
+  return made;
+}
+
 Venue Stage::venue() {
   Stepper& sessions = stepper(2);
   return {sessions, keeper(1), wal_, *catalog(), options_.deadline};

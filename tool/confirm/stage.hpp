@@ -39,6 +39,7 @@ class Stage {
   std::string opening_of(const Unit& unit);
   std::vector<HeapChange> changes_since(std::int64_t position);
 
+  std::unique_ptr<ScratchDatabase> copy();
   /// With two sessions. It must be gone before the stage moves on.
   Venue venue();
 

@@ -3,13 +3,16 @@
 
 #include <optional>
 #include <set>
+#include <span>
 #include <string>
 #include <vector>
 
 #include "model/deadlock.hpp"
 #include "model/finding.hpp"
 #include "model/gap.hpp"
+#include "model/migration.hpp"
 #include "model/race.hpp"
+#include "model/stall.hpp"
 
 namespace unknot::tool {
 
@@ -52,6 +55,10 @@ struct RecordResult {
   std::vector<RecordFinding> scaffolding{};
   std::vector<OrderBreach> breaches{};
   std::optional<std::vector<Race>> races{};  ///< if they were looked for
+  std::vector<Stall> stalls{};
+  std::vector<Contention> contention{};
+  /// If there is one, the findings are its deadlocks alone.
+  std::optional<MigrationResult> migration{};
   /// Entries of the declared order that name nothing in the recording.
   std::vector<std::string> unseen_order_entries{};
   std::size_t transactions = 0;
@@ -60,6 +67,8 @@ struct RecordResult {
   std::vector<std::string> tables{};
   std::set<Gap> gaps{};
   int command_status = 0;
+
+  std::span<Hazard> hazards() { return migration ? migration->hazards : std::span<Hazard>{}; }
 };
 
 }  // namespace unknot::tool

@@ -52,12 +52,12 @@ class SiteNumbers {
   explicit SiteNumbers(const Recording& recording) {
     for (const RecordedTransaction& transaction : recording.transactions) {
       for (const Statement& statement : transaction.statements) {
-        if (statement.site && sites_.emplace(statement.site.get(), sites_.size()).second) {
-          const Item stack =
-              items_of(statement.site->stack, [&](const SharedLine& one) { return add(*one); });
-          site_items_.push_back(Item::array({stack, statement.site->test}));
-        }
+        add(statement.site);
       }
+    }
+    for (const RecordedHang& hang : recording.hangs) {
+      add(hang.holder.site);
+      add(hang.waiter.site);
     }
   }
 
@@ -65,6 +65,13 @@ class SiteNumbers {
   [[nodiscard]] Item as_item() const { return {{"lines", line_items_}, {"sites", site_items_}}; }
 
  private:
+  void add(const SharedSite& site) {
+    if (site && sites_.emplace(site.get(), sites_.size()).second) {
+      const Item stack = items_of(site->stack, [&](const SharedLine& one) { return add(*one); });
+      site_items_.push_back(Item::array({stack, site->test}));
+    }
+  }
+
   std::size_t add(const CodeLine& code) {
     const auto [entry, is_new] = lines_.emplace(&code, lines_.size());
     if (is_new) {
@@ -130,6 +137,10 @@ Item head_as_item(const Recording& recording, const SiteNumbers& sites) {
   });
   head["tables"] = items_of(recording.tables, [](const RecordedTable& one) {
     return Item::array({one.name.schema, one.name.name, one.is_unlogged, one.has_deferred_trigger});
+  });
+  head["hangs"] = items_of(recording.hangs, [&](const RecordedHang& one) {
+    return Item::array(
+        {statement_as_item(one.holder, sites), statement_as_item(one.waiter, sites)});
   });
   head["gaps"] =
       items_of(recording.gaps, [](const Gap& one) { return Item::array({one.kind, one.subject}); });
@@ -204,6 +215,9 @@ class RecordingReader {
       recording_.tables.push_back({{one.at(0), one.at(1)}, one.at(2), one.at(3)});
     }
     require(!recording_.tables.empty());
+    for (const Item& one : head.value("hangs", Item::array())) {
+      recording_.hangs.push_back({statement_in(one.at(0)), statement_in(one.at(1))});
+    }
     for (const Item& one : head.at("gaps")) {
       require(one.at(0).get<unsigned>() <= static_cast<unsigned>(Gap::Kind::too_many_cycles));
       recording_.gaps.insert({one.at(0), one.at(1)});

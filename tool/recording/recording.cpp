@@ -21,6 +21,7 @@ void append(Recording& whole, Recording part) {
   }
   std::ranges::move(part.databases, std::back_inserter(whole.databases));
   std::ranges::move(part.tables, std::back_inserter(whole.tables));
+  std::ranges::move(part.hangs, std::back_inserter(whole.hangs));
   whole.roles.merge(part.roles);
   whole.locale = whole.locale.empty() ? part.locale : whole.locale;
   whole.command_status = std::max(whole.command_status, part.command_status);

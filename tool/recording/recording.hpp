@@ -73,6 +73,14 @@ struct RecordedTransaction {
   std::string application{};
   std::vector<Statement> statements{};  ///< with BEGIN and its end, if it had them
   bool commits = false;
+  bool is_under_trial = false;  ///< it is of the migration that is being judged, and is never saved
+};
+
+/// One connection waited for a lock that another held while it was idle. Neither statement has its
+/// parameters, and the waiter's times are those of the wait.
+struct RecordedHang {
+  Statement holder{};
+  Statement waiter{};
 };
 
 struct RecordedSession {
@@ -110,6 +118,7 @@ struct Recording {
   std::string locale{};  ///< of the private server, if one was chosen
   int command_status = 0;
   std::vector<RecordedTransaction> transactions{};  ///< in the order in which they ended
+  std::vector<RecordedHang> hangs{};
   std::set<Gap> gaps{};
 
   [[nodiscard]] std::size_t database_of(const RecordedTransaction& transaction) const {

@@ -6,8 +6,10 @@
 #include "model/ids.hpp"
 #include "report/check_report.hpp"
 #include "report/cycle_statements.hpp"
+#include "report/migration_report.hpp"
 #include "report/race_report.hpp"
 #include "report/record_report.hpp"
+#include "report/stall_report.hpp"
 #include "sql/folding.hpp"
 #include "sql/normalised.hpp"
 #include "system/repository.hpp"
@@ -55,6 +57,23 @@ Alert alert_of(const Race& race) {
                       {step_at(race.rival_write, "writes in between")}}};
 }
 
+Alert alert_of(const Stall& stall) {
+  Alert alert{.rule = Alert::Rule::stall,
+              .id = stall.id,
+              .title = subject_of(Stall{.kind = stall.kind}),
+              .message = story_of(stall),
+              .detail = stall_as_text(stall, {}),
+              .fails_run = stall.fails_run,
+              .threads = {{}}};
+  std::vector<AlertStep>& thread = alert.threads.front();
+  for (const SitedSql& statement : stall.statements) {
+    thread.push_back(
+        {fmt::format("{}: {}", label_of(stall, thread.size()), folded_sql(statement.sql, 300)),
+         statement.site});
+  }
+  return alert;
+}
+
 /// From the statements of the cycle without their values, so that it outlasts moved lines.
 std::string id_of(const DeadlockCase& found) {
   std::vector<std::string> parties;
@@ -73,6 +92,23 @@ void root_in_project(CallSite& site) {
     const auto file = std::filesystem::weakly_canonical(std::filesystem::absolute(line->file));
     line = std::make_shared<CodeLine>(CodeLine{path_in_project(file, project_root()), line->line});
   }
+}
+
+Alert alert_of(const Hazard& hazard, const MigrationResult& migration) {
+  const SitedSql& statement = statement_of(hazard, migration);
+  AlertStep step{folded_sql(statement.sql, 300), statement.site};
+  if (!hazard.broken) {
+    root_in_project(step.site);
+  }
+  const std::string message = headline(hazard, migration) + ". " + story_of(hazard, migration);
+  return {.rule = Alert::Rule::migration,
+          .id = hazard.id,
+          .title = headline(hazard, migration),
+          .message = message,
+          .detail = step.message + '\n' + message,
+          .fails_run = hazard.fails_run,
+          .is_accepted = hazard.is_accepted,
+          .threads = {{step}}};
 }
 
 }  // namespace
@@ -100,6 +136,15 @@ Alerts alerts_of(const RecordResult& result) {
   }
   for (const Race& race : result.races.value_or(std::vector<Race>{})) {
     run.alerts.push_back(alert_of(race));
+  }
+  for (const Hazard& hazard :
+       result.migration ? result.migration->hazards : std::vector<Hazard>{}) {
+    run.alerts.push_back(alert_of(hazard, *result.migration));
+  }
+  for (const Stall& stall : result.stalls) {
+    if (stall.fails_run) {
+      run.alerts.push_back(alert_of(stall));
+    }
   }
   return run;
 }

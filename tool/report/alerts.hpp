@@ -17,7 +17,7 @@ struct AlertStep {
 };
 
 struct Alert {
-  enum class Rule { deadlock, lock_order, race };
+  enum class Rule { deadlock, lock_order, race, stall, migration };
 
   Rule rule = Rule::deadlock;
   std::string id{};

@@ -4,8 +4,10 @@
 
 #include "report/cycle_statements.hpp"
 #include "report/json.hpp"
+#include "report/migration_report.hpp"
 #include "report/race_report.hpp"
 #include "report/record_report.hpp"
+#include "report/stall_report.hpp"
 
 namespace unknot::tool {
 namespace {
@@ -54,6 +56,8 @@ Json record_as_json(const RecordResult& result) {
   Json report{{"findings", findings_as_json(result.findings)},
               {"scaffolding", findings_as_json(result.scaffolding)},
               {"order_violations", breaches},
+              {"stalls", stalls_as_json(result.stalls)},
+              {"contention", contention_as_json(result.contention)},
               {"coverage",
                {{"transactions", result.transactions},
                 {"ignored", result.ignored},
@@ -63,6 +67,9 @@ Json record_as_json(const RecordResult& result) {
               {"gaps", gaps_in_words(result)},
               {"complete", result.gaps.empty()},
               {"command_status", result.command_status}};
+  if (result.migration) {
+    report["migration"] = migration_as_json(*result.migration);
+  }
   if (result.races) {
     report["races"] = races_as_json(*result.races);
   }

@@ -4,8 +4,10 @@
 #include "report/cycle_drawing.hpp"
 #include "report/cycle_statements.hpp"
 #include "report/html.hpp"
+#include "report/migration_report.hpp"
 #include "report/race_report.hpp"
 #include "report/record_report.hpp"
+#include "report/stall_report.hpp"
 #include "sql/folding.hpp"
 
 namespace unknot::tool {
@@ -116,9 +118,17 @@ std::string record_as_html(const RecordResult& result) {
       findings += race_as_html(race);
     }
   }
+  for (const Stall& stall : result.stalls) {
+    if (!stall.is_accepted) {
+      index += fmt::format("<li><a href=\"#{}\">{}</a></li>\n", html_text(stall.id),
+                           html_text(subject_of(stall)));
+      findings += stall_as_html(stall);
+    }
+  }
   std::string body = html_element("h1", summary_of(result)) +
                      html_element(R"(p class="soft")", coverage_of(result)) +
                      html_element("p", hint_on_lines(result)) +
+                     (result.migration ? migration_as_html(*result.migration) : "") +
                      (index.empty() ? "" : "<nav><ol>" + index + "</ol></nav>\n") + findings;
   for (const auto& [title, items] : lists_of(result, all_items)) {
     body += html_list(title, items);

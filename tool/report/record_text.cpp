@@ -4,8 +4,10 @@
 #include <fmt/format.h>
 
 #include "report/cycle_statements.hpp"
+#include "report/migration_report.hpp"
 #include "report/race_report.hpp"
 #include "report/record_report.hpp"
+#include "report/stall_report.hpp"
 #include "report/terminal.hpp"
 #include "report/text.hpp"
 #include "sql/folding.hpp"
@@ -183,6 +185,12 @@ std::string record_as_text(const RecordResult& result, TextStyle style) {
       findings += '\n' + race_as_text(race, style);
     }
   }
+  for (const Stall& stall : result.stalls) {
+    if (!stall.is_accepted) {
+      index.verbatim("stall " + stall.id + ": " + subject_of(stall), Tone::warning);
+      findings += '\n' + stall_as_text(stall, style);
+    }
+  }
   TextReport ending{style.colour};
   for (const auto& [title, items] : lists_of(result, style.is_full ? all_items : 6)) {
     ending.list(title, items);
@@ -192,7 +200,9 @@ std::string record_as_text(const RecordResult& result, TextStyle style) {
   }
   ending.heading(summary_of(result));
   ending.paragraph("", coverage_of(result));
-  return index.str() + findings + (findings.empty() ? "" : "\n") + ending.str();
+  const std::string migration =
+      result.migration ? migration_as_text(*result.migration, style) + '\n' : "";
+  return migration + index.str() + findings + (findings.empty() ? "" : "\n") + ending.str();
 }
 
 }  // namespace unknot::tool

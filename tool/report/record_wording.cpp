@@ -7,20 +7,15 @@
 #include <fmt/format.h>
 
 #include "report/cycle_statements.hpp"
+#include "report/migration_report.hpp"
 #include "report/race_wording.hpp"
+#include "report/stall_report.hpp"
 #include "report/terminal.hpp"
 #include "sql/folding.hpp"
 #include "words/wording.hpp"
 
 namespace unknot::tool {
 namespace {
-
-void shorten_list(ReportList& list, std::size_t most) {
-  if (const std::size_t all = list.items.size(); all > most) {
-    list.items.resize(most);
-    list.items.back() = fmt::format("and {} more, which --full lists", all + 1 - most);
-  }
-}
 
 std::string gap_in_words(const Gap& gap) {
   using Kind = Gap::Kind;
@@ -111,6 +106,13 @@ std::string deadlocks_in_words(const RecordResult& result) {
 
 }  // namespace
 
+void shorten_list(ReportList& list, std::size_t most) {
+  if (const std::size_t all = list.items.size(); all > most) {
+    list.items.resize(most);
+    list.items.back() = fmt::format("and {} more, which --full lists", all + 1 - most);
+  }
+}
+
 const char* confidence_name(Confidence confidence) {
   return std::array{"confirmed", "predicted", "possible"}.at(static_cast<std::size_t>(confidence));
 }
@@ -132,11 +134,26 @@ std::vector<std::string> unseen_in_words(const RecordResult& result) {
 }
 
 std::string summary_of(const RecordResult& result) {
-  return deadlocks_in_words(result) +
-         (result.races ? ' ' + summary_of(*result.races, result.gaps.empty()) : "");
+  if (result.migration && !result.migration->has_recording) {
+    return summary_of(*result.migration);
+  }
+  const auto stalls = std::ranges::count(result.stalls, false, &Stall::is_accepted);
+  return (result.migration ? summary_of(*result.migration) + ' ' : "") +
+         deadlocks_in_words(result) +
+         (result.races ? ' ' + summary_of(*result.races, result.gaps.empty()) : "") +
+         (stalls > 0 ? fmt::format(" Stalls: {}.", stalls) : "");
 }
 
 std::string coverage_of(const RecordResult& result) {
+  if (const auto& migration = result.migration) {
+    return migration->has_recording
+               ? fmt::format(
+                     "Ran {} of the application before the migration and after it. Deadlocks "
+                     "that the migration has no part in were not looked for.",
+                     counted(migration->statements_tried, "statement"))
+               : "Deadlocks and broken statements were not looked for: that takes a recording, and "
+                 "unknot analyze --migration.";
+  }
   return fmt::format("Covered {} of {} on {}{}.", counted(result.transactions, "transaction"),
                      counted(result.shapes, "shape"), counted(result.tables.size(), "table"),
                      result.ignored > 0 ? fmt::format(", and ignored {}", result.ignored) : "");
@@ -175,13 +192,20 @@ std::vector<ReportList> lists_of(const RecordResult& result, std::size_t most) {
       accepted.items.push_back(race.id + ": " + subject_of(race));
     }
   }
+  for (const Stall& stall : result.stalls) {
+    if (stall.is_accepted) {
+      accepted.items.push_back(stall.id + ": " + subject_of(stall));
+    }
+  }
+  ReportList contention{"Held longest in all, which limits throughput",
+                        contention_in_words(result.contention)};
+  contention.items.resize(result.migration ? 0 : contention.items.size());
+  shorten_list(contention, most);
   std::ranges::transform(result.scaffolding, std::back_inserter(scaffolding.items), by_its_waits);
   shorten_list(scaffolding, most);
-  return {breaches,
-          {"In the declared order, but never seen", result.unseen_order_entries},
-          accepted,
-          scaffolding,
-          {"Not seen", unseen_in_words(result)}};
+  return {breaches,   {"In the declared order, but never seen", result.unseen_order_entries},
+          accepted,   scaffolding,
+          contention, {"Not seen", unseen_in_words(result)}};
 }
 
 std::string title_of(const RecordFinding& finding) {

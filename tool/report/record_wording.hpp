@@ -15,6 +15,8 @@ struct ReportList {
 
 inline constexpr std::size_t all_items = static_cast<std::size_t>(-1);
 
+void shorten_list(ReportList& list, std::size_t most);
+
 const char* confidence_name(Confidence confidence);
 std::vector<std::string> gaps_in_words(const RecordResult& result);
 /// The gaps, and that the command failed, if it did.

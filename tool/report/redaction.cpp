@@ -93,6 +93,44 @@ void redact_finding(RecordFinding& finding) {
   std::ranges::for_each(finding.callers, redact_caller);
 }
 
+void redact_statement(SitedSql& statement, Placeholders& placeholders) {
+  placeholders.hide_in(statement.sql);
+  hide_code(statement.site);
+}
+
+void redact_stall(Stall& stall) {
+  Placeholders placeholders;
+  for (std::vector<SitedSql>* statements : {&stall.statements, &stall.waiters}) {
+    for (SitedSql& statement : *statements) {
+      redact_statement(statement, placeholders);
+    }
+  }
+  for (LockUse& use : stall.locks) {
+    placeholders.hide_in(use);
+  }
+}
+
+/// The migration's own SQL is the project's code, and no data.
+void redact_migration(MigrationResult& migration) {
+  const auto redact_blocked = [](std::vector<MigrationLock>& locks) {
+    for (MigrationLock& lock : locks) {
+      for (SitedSql& statement : lock.blocked) {
+        redact(statement);
+      }
+    }
+  };
+  for (MigrationStep& step : migration.steps) {
+    redact_blocked(step.locks);
+  }
+  for (Hazard& hazard : migration.hazards) {
+    redact_blocked(hazard.locks);
+    if (hazard.broken) {
+      redact(*hazard.broken);
+      hazard.error = "an error " + hazard.error.substr(hazard.error.rfind('('));
+    }
+  }
+}
+
 void redact_race(Race& race) {
   Placeholders placeholders;
   for (RaceTurn& turn : race.timeline) {
@@ -114,7 +152,21 @@ void redact_race(Race& race) {
 
 }  // namespace
 
+void redact(SitedSql& statement) {
+  Placeholders placeholders;
+  redact_statement(statement, placeholders);
+}
+
 void redact(RecordResult& result) {
+  if (result.migration) {
+    redact_migration(*result.migration);
+  }
+  std::ranges::for_each(result.stalls, redact_stall);
+  for (Contention& entry : result.contention) {
+    Placeholders placeholders;
+    placeholders.hide_in(entry.target.key);
+    redact_statement(entry.taker, placeholders);
+  }
   std::ranges::for_each(result.findings, redact_finding);
   std::ranges::for_each(result.scaffolding, redact_finding);
   if (result.races) {

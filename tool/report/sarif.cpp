@@ -20,7 +20,7 @@ struct SarifRule {
   const char* help;
 };
 
-constexpr std::array<SarifRule, 3> sarif_rules{
+constexpr std::array<SarifRule, 5> sarif_rules{
     {{"deadlock", "Transactions can deadlock",
       "These transactions take PostgreSQL locks in an order that lets each wait for another. Take "
       "the locks in one order everywhere, or accept the finding in unknot's baseline."},
@@ -28,7 +28,13 @@ constexpr std::array<SarifRule, 3> sarif_rules{
       "Take the locks in the order that the order file declares, or change that file."},
      {"race", "Requests can lose a write or break a rule",
       "A request writes on the strength of a read that another can make stale, and neither gets an "
-      "error. Make the fix that the message names, or accept the finding in unknot's baseline."}}};
+      "error. Make the fix that the message names, or accept the finding in unknot's baseline."},
+     {"stall", "A transaction makes others wait",
+      "It holds its locks or its connection while its client waits for something else. Move that "
+      "work out of the transaction."},
+     {"migration", "A migration can stop the application",
+      "It blocks other work for long, or breaks a statement that still runs. Use the safe form in "
+      "the text report."}}};
 
 /// In a message, brackets would make a link and braces a placeholder.
 Json sarif_message(std::string_view text) {
