@@ -69,15 +69,15 @@ TEST_F(Stalls, LocksHeldWhileIdleAreNamedAndFailOnlyUnderTheFlag) {
   };
   EXPECT_EQ(status_with({}), 1);
   EXPECT_EQ(status_with({"--idle-limit", "1m"}), 0);
-  EXPECT_EQ(status_with({"--baseline", directory.write("baseline", stall["id"].get<std::string>())}), 0);
+  EXPECT_EQ(
+      status_with({"--baseline", directory.write("baseline", stall["id"].get<std::string>())}), 0);
 }
 
 TEST_F(Stalls, NeedALockThatOthersCouldWantInATransactionOfTheApplication) {
   const std::string wrapped_test =
       "BEGIN; SAVEPOINT s;" + take + "RELEASE s;\n" + pause + "ROLLBACK;\n";
-  const std::string only_reads = in_transaction("SELECT * FROM seat;\n" + pause);
-  const std::string only_inserts = in_transaction("INSERT INTO seat VALUES (3, 0);\n" + pause);
-  EXPECT_EQ(stalls_in(wrapped_test + only_reads + only_inserts + take + pause), none);
+  const std::string reads_and_inserts = "SELECT * FROM seat; INSERT INTO seat VALUES (3, 0);\n";
+  EXPECT_EQ(stalls_in(wrapped_test + take + in_transaction(reads_and_inserts + pause)), none);
 }
 
 TEST_F(Stalls, ContentionRanksTheRowsThatAreHeldLongest) {

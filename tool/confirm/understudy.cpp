@@ -134,8 +134,7 @@ class RecordedPlayer : public Player {
     return differs;
   }
 
-  static inline const StateColumns no_evidence_{{}};
-
+  const StateColumns no_evidence_{{}};
   Inliner& inliner_;
   Connection& control_;
   const Profile& profile_;

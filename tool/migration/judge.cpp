@@ -25,36 +25,45 @@ Hazard hazard_at(Hazard::Kind kind, const std::vector<MigrationStep>& steps, std
   return {kind, id, step, std::move(locks)};
 }
 
+/// Those that keep recorded work waiting while the step runs. `held` are its transaction's.
+std::vector<MigrationLock> locks_in_the_way(const MigrationStep& step,
+                                            const std::map<std::string, MigrationLock>& held,
+                                            bool has_recording) {
+  std::vector<MigrationLock> locks;
+  std::ranges::copy_if(step.locks, std::back_inserter(locks), [&](const MigrationLock& lock) {
+    return lock.is_on_rows && !held.contains(lock.table);
+  });
+  for (const auto& [table, lock] : held) {
+    locks.push_back(lock);
+  }
+  std::erase_if(locks,
+                [&](const MigrationLock& lock) { return has_recording && lock.blocked.empty(); });
+  return locks;
+}
+
 /// Also fills in whom each lock blocks.
 std::vector<Hazard> blocking_hazards(std::vector<MigrationStep>& steps, const Victims& victims) {
   std::vector<Hazard> hazards;
   std::map<std::string, MigrationLock> held;  // by table
   for (std::size_t number = 0; number < steps.size(); ++number) {
     MigrationStep& step = steps[number];
-    if (number > 0 && steps[number - 1].transaction != step.transaction) {
-      held.clear();
-    }
     std::vector<MigrationLock> asked;
-    std::vector<MigrationLock> in_the_way;
     for (MigrationLock& lock : step.locks) {
       lock.blocked = victims && lock.blocks_writes ? victims(lock) : std::vector<SitedSql>{};
       if (lock.blocks_writes && !lock.is_on_rows) {
         asked.push_back(held[lock.table] = lock);
-      } else if (lock.is_on_rows && !held.contains(lock.table)) {
-        in_the_way.push_back(lock);
       }
     }
-    for (const auto& [table, lock] : held) {
-      in_the_way.push_back(lock);
-    }
-    std::erase_if(in_the_way,
-                  [&](const MigrationLock& lock) { return victims && lock.blocked.empty(); });
+    std::vector<MigrationLock> in_the_way = locks_in_the_way(step, held, victims != nullptr);
     if (!in_the_way.empty() && (!step.rewrites.empty() || !step.scans.empty())) {
       const auto kind = step.rewrites.empty() ? Hazard::Kind::scan : Hazard::Kind::rewrite;
       hazards.push_back(hazard_at(kind, steps, number, std::move(in_the_way)));
     }
     if (!asked.empty() && !step.has_lock_timeout) {
       hazards.push_back(hazard_at(Hazard::Kind::no_lock_timeout, steps, number, std::move(asked)));
+    }
+    if (step.last_to_hold == number) {
+      held.clear();
     }
   }
   return hazards;

@@ -16,7 +16,8 @@ constexpr std::size_t most_runs_tried = 20;
 class Novelty {
  public:
   bool is_shown_by(const Statement& statement) {
-    if (++runs_ > most_runs_looked_at || (runs_ > 1 && statement.form->assigned.empty())) {
+    ++runs_;
+    if (runs_ > most_runs_looked_at || (runs_ > 1 && statement.form->assigned.empty())) {
       return false;
     }
     const std::vector<Value> values = values_of(statement, literals_in(*statement.sql));
@@ -66,7 +67,7 @@ std::vector<const Unit*> units_of_the_application(const Workload& workload) {
     });
     if (has([](const SqlForm& form) { return form.kind == SqlForm::Kind::definition; })) {
       const bool makes_more =
-          has([](const SqlForm& form) { return form.reduced.starts_with("Create"); });
+          has([](const SqlForm& form) { return !form.reduced.starts_with("Drop"); });
       units.resize(makes_more ? settled : units.size());
       follows_a_definition = true;
     } else if (unit.role == Role::application ||

@@ -56,6 +56,13 @@ bool has_strayed(const Solo& solo) {
   return solo.match() == Player::Match::other_answer;
 }
 
+/// The signs that still count where the request that ran second left no trace.
+std::vector<Sign> despite_stopping(std::vector<Sign> signs) {
+  const bool surely_stops = !signs.empty() && signs.front().is_strong() && signs.front().would_stop;
+  std::erase_if(signs, [&](const Sign& sign) { return surely_stops || sign.would_stop; });
+  return signs;
+}
+
 std::size_t last_to_write(const Lap& lap) {
   std::size_t lane = 0;
   for (const Lap::Turn& turn : lap.turns) {
@@ -252,15 +259,8 @@ std::optional<Upset> Contest::judge(Lap lap) const {
   Upset upset;
   for (const std::size_t lane : {last, 1 - last}) {
     const Serial& serial = serials_.at(lane);
-    std::vector<Sign> signs = serial.signs;
-    if (is_as_after_one && !signs.empty()) {
-      const bool surely_stops = signs.front().is_strong() && signs.front().would_stop;
-      std::erase_if(signs, [](const Sign& sign) { return sign.would_stop; });
-      if (surely_stops || signs.empty()) {
-        return std::nullopt;
-      }
-    }
-    if (serial.ending == ending && signs.empty()) {
+    const std::vector<Sign> signs = is_as_after_one ? despite_stopping(serial.signs) : serial.signs;
+    if (signs.empty() && (serial.ending == ending || !serial.signs.empty())) {
       return std::nullopt;
     }
     if (serial.ending == ending && !signs.front().is_strong()) {

@@ -17,6 +17,7 @@ constexpr std::size_t most_columns_shown = 6;
 
 std::string key_in_words(const Relation& table, const std::vector<Value>& row) {
   std::vector<std::string> parts;
+  parts.reserve(table.key.size());
   for (const std::size_t place : table.key) {
     parts.push_back(equality_for(table.columns[place], row[place]));
   }
@@ -138,8 +139,9 @@ class Teller {
         continue;
       }
       race_.read = is_own && is_stale ? race_.timeline.size() : race_.read;
-      (is_own ? race_.write : race_.rival_write) =
-          turn.step == write ? race_.timeline.size() : (is_own ? race_.write : race_.rival_write);
+      if (turn.step == write) {
+        (is_own ? race_.write : race_.rival_write) = race_.timeline.size();
+      }
       race_.timeline.push_back(
           {turn.lane, name_of(turn), upset_.lap.heard.at(turn.lane)[turn.step].sql,
            racer.steps[turn.step].site, answers[{turn.lane, turn.step}], turn.waited});
@@ -161,8 +163,8 @@ class Teller {
     if (sign_.saw.empty()) {
       return "Neither got an error, but the rows end as in neither serial order.";
     }
-    const std::string stale = fmt::format("{} got {} and went on. Run after {}, it gets {}.", name,
-                                          sign_.saw, other, sign_.would_see);
+    std::string stale = fmt::format("{} got {} and went on. Run after {}, it gets {}.", name,
+                                    sign_.saw, other, sign_.would_see);
     if (!place) {
       return stale;
     }
@@ -191,9 +193,9 @@ class Teller {
   /// As far as that can be told.
   [[nodiscard]] std::vector<RowChange> changes_in_turn() const {
     const RowChange* raced = raced_row();
-    const bool is_known = sign_.kind == RaceKind::overwrite || sign_.fair_value;
-    if (raced != nullptr && is_known &&
-        !(rival_.is_displaced() && sign_.kind != RaceKind::overwrite)) {
+    const bool is_known =
+        sign_.kind == RaceKind::overwrite || (sign_.fair_value && !rival_.is_displaced());
+    if (raced != nullptr && is_known) {
       std::vector<RowChange> changes = upset_.lap.changes;
       const auto row = static_cast<std::size_t>(raced - upset_.lap.changes.data());
       changes[row].after.at(raced->table->place_of(sign_.column).value()) = sign_.fair_value;

@@ -39,11 +39,12 @@ bool are_in_one_function(const SharedLine& one, const SharedLine& other) {
 /// From the outermost frame inwards, the stacks of one request agree up to a function of the
 /// application. Those of two requests part in the test that makes them.
 Bond bond_by_stacks(const CallSite& earlier, const CallSite& later) {
+  const auto is_same_line = [](const SharedLine& first, const SharedLine& second) {
+    return first->line == second->line && first->file == second->file;
+  };
   const auto [one, other] =
-      std::mismatch(earlier.stack.rbegin(), earlier.stack.rend(), later.stack.rbegin(),
-                    later.stack.rend(), [](const SharedLine& a, const SharedLine& b) {
-                      return a->line == b->line && a->file == b->file;
-                    });
+      std::ranges::mismatch(earlier.stack.rbegin(), earlier.stack.rend(), later.stack.rbegin(),
+                            later.stack.rend(), is_same_line);
   if (one == earlier.stack.rend() || other == later.stack.rend()) {
     return Bond::call;
   }
@@ -148,7 +149,7 @@ bool is_a_writing_block(const Unit* unit) {
 bool starts_again(const Request& open, const Unit& unit) {
   const auto place_of = [](const Statement& one) { return one.site ? one.site->place() : ""; };
   const Statement& next = first_query_of(unit);
-  const auto last_write = std::find_if(open.units.rbegin(), open.units.rend(), has_write);
+  const auto last_write = std::ranges::find_if(open.units.rbegin(), open.units.rend(), has_write);
   const bool only_writes_more = has_write(&unit) && !has_write(open.units.front());
   return !only_writes_more && std::any_of(last_write, open.units.rend(), [&](const Unit* earlier) {
     const Statement& first = first_query_of(*earlier);

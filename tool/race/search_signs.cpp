@@ -151,15 +151,12 @@ class StaleSearch {
 
   /// With ORDER BY and LIMIT, it looks for the last number, and there is none yet.
   bool takes_the_first_number() {
-    for (const std::string& name :
-         form_.has_limit&& moved_ != nullptr ? form_.order_by : std::vector<std::string>{}) {
+    const auto is_started = [&](const std::string& name) {
       const auto place = moved_->table->place_of(name);
       const Column* column = place ? &moved_->table->columns[*place] : nullptr;
-      if (column != nullptr && (is_stored(0, true, column) || is_stored(1, true, column))) {
-        return true;
-      }
-    }
-    return false;
+      return column != nullptr && (is_stored(0, true, column) || is_stored(1, true, column));
+    };
+    return form_.has_limit && moved_ != nullptr && std::ranges::any_of(form_.order_by, is_started);
   }
 
   [[nodiscard]] bool has_range() const {

@@ -1,6 +1,7 @@
 #include "report/race_report.hpp"
 
 #include <algorithm>
+#include <ranges>
 #include <span>
 
 #include <fmt/format.h>
@@ -122,8 +123,8 @@ Json race_as_json(const Race& race) {
   }
   Json fixes = Json::array();
   const std::vector<FixInWords> words = fixes_in_words(race);
-  for (auto fix = race.fixes.rbegin(); fix != race.fixes.rend(); ++fix) {
-    fixes.push_back(fix_as_json(*fix, words.at(fixes.size())));
+  for (const RaceFix& fix : race.fixes | std::views::reverse) {
+    fixes.push_back(fix_as_json(fix, words.at(fixes.size())));
   }
   return {{"id", race.id},
           {"confidence", confidence_name(race.confidence)},

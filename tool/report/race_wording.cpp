@@ -1,6 +1,7 @@
 #include "report/race_wording.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 #include <fmt/format.h>
 
@@ -177,13 +178,13 @@ std::string part_of(const Race& race, std::size_t turn) {
 
 std::vector<FixInWords> fixes_in_words(const Race& race) {
   std::vector<FixInWords> fixes;
-  for (auto fix = race.fixes.rbegin(); fix != race.fixes.rend(); ++fix) {
+  for (const RaceFix& fix : race.fixes | std::views::reverse) {
     fixes.push_back(
-        {fmt::format("{}{}", facts_of(fix->kind).text,
-                     fix->adds_transaction
+        {fmt::format("{}{}", facts_of(fix.kind).text,
+                     fix.adds_transaction
                          ? " Put the request in one transaction, from there to its last write."
                          : ""),
-         fix->changes, trial_of(*fix)});
+         fix.changes, trial_of(fix)});
   }
   if (fixes.empty()) {
     fixes.push_back(
