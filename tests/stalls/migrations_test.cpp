@@ -98,9 +98,34 @@ TEST_F(Migrations, CanBeCheckedAgainstASchemaAlone) {
             "create index CONCURRENTLY on seat (n)");
 }
 
+TEST_F(Migrations, AreReadAsPeopleWriteThem) {
+  const Words check{"check", "--schema",
+                    directory.write("schema.sql", seats + "CREATE INDEX ON seat (id);")};
+  EXPECT_EQ(
+      judge({"-- nothing yet\n",
+             "DO $$ BEGIN SET LOCAL lock_timeout = 100; ALTER TABLE seat ADD note text; END $$;",
+             "UPDATE seat SET n = 1 WHERE id IN (SELECT id FROM seat WHERE n = 0 LIMIT 100);\n"
+             "-- +goose Down\nDROP TABLE seat;"},
+            check),
+      0)
+      << errors << report.dump(2);
+  EXPECT_EQ(judge({"UPDATE seat SET n = 1 WHERE id > 0;"}, check), 1);
+  EXPECT_EQ(hazards(), Words{"scan"});
+  EXPECT_EQ(judge({"-- nothing yet\n"}, check), 2);
+}
+
+TEST_F(Migrations, ThatSwapATableAreNeverSplit) {
+  EXPECT_EQ(
+      judge({timeout + "ALTER TABLE seat RENAME TO old; CREATE TABLE seat AS SELECT * FROM old;"},
+            {"check", "--schema", directory.write("schema.sql", seats)}),
+      1);
+  EXPECT_TRUE(report["migration"]["safe_form"].is_null());
+}
+
 TEST_F(Migrations, OfEachHazardThatThePeersListIsToldFromItsSafeForm) {
   const std::string folder = UNKNOT_TEST_DATA "/migrations/";
-  record_script("\\i " + folder + "schema.sql\n\\i " + folder + "application.sql\n");
+  admin.exec_script(tool::read_file(folder + "schema.sql"));
+  record_script(tool::read_file(folder + "application.sql"));
   std::ifstream index{folder + "index.tsv"};
   std::string listed_by;
   std::getline(index, listed_by);

@@ -80,6 +80,10 @@ TEST_F(Stalls, NeedALockThatOthersCouldWantInATransactionOfTheApplication) {
   EXPECT_EQ(stalls_in(wrapped_test + take + in_transaction(reads_and_inserts + pause)), none);
 }
 
+TEST_F(Stalls, ATransactionThatIsNeverFinishedHoldsItsLocksToo) {
+  EXPECT_EQ(stalls_in("BEGIN;" + take + pause), Words{"idle_with_locks"});
+}
+
 TEST_F(Stalls, ContentionRanksTheRowsThatAreHeldLongest) {
   const std::string long_hold = in_transaction(take + "SELECT 1; SELECT 2;");
   EXPECT_EQ(stalls_in(long_hold + long_hold + "UPDATE seat SET n = 2 WHERE id = 2;"), none);

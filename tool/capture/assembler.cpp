@@ -77,6 +77,7 @@ void Assembler::add_observation(Observation& seen) {
     }
   }
   if (seen.is_idle) {
+    client.open.abandoned_at = client.open.statements.empty() ? 0 : seen.left_at;
     end_transaction(client, !seen.has_failed && !seen.is_farewell);
     for (const std::uint32_t xid : std::exchange(client.xids, {})) {
       owned_xids_.erase(xid);

@@ -27,6 +27,7 @@ struct Observation {
   bool is_idle = true;
   bool has_failed = false;
   bool is_farewell = false;
+  std::int64_t left_at = 0;  ///< for a farewell, as Statement::ended
   /// All that it wrote to the WAL lies between these.
   std::int64_t start = 0;
   std::int64_t end = 0;

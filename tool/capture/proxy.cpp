@@ -1,8 +1,6 @@
 #include "capture/proxy.hpp"
 
-#include <algorithm>
 #include <exception>
-#include <utility>
 
 #include <fmt/core.h>
 
@@ -44,19 +42,11 @@ std::string relay(ClientLink& client, const FileDescriptor& server, WireListener
   std::mutex mutex;
   Conversation conversation;
   std::exception_ptr client_error;
-  // Inside a transaction the locks stay as they are until the client's next message, so it can have
-  // its answer first. Whichever thread comes next then tells the listener.
-  std::vector<Exchange> untold;
-  const auto tell = [&] {
-    for (Exchange& exchange : std::exchange(untold, {})) {
-      if (listener != nullptr) {
-        listener->answered(conversation.backend_pid(), std::move(exchange));
-      }
-    }
-  };
   const auto catch_up = [&] {
     const std::scoped_lock lock{mutex};
-    tell();
+    if (listener != nullptr) {
+      listener->catch_up();
+    }
   };
   const auto pump = [&](auto& from, const auto& pass_on) {
     std::exception_ptr error;
@@ -74,17 +64,18 @@ std::string relay(ClientLink& client, const FileDescriptor& server, WireListener
   };
   const auto hear_client = [&](std::string_view bytes) {
     const std::scoped_lock lock{mutex};
-    tell();
     conversation.from_client(bytes);
     if (listener != nullptr) {
+      listener->catch_up();
       listener->asking();
     }
   };
   const auto hear_server = [&](std::string_view bytes) {
     const std::scoped_lock lock{mutex};
-    untold = conversation.from_server(bytes);
-    if (std::ranges::any_of(untold, &Exchange::is_idle)) {
-      tell();
+    for (Exchange& exchange : conversation.from_server(bytes)) {
+      if (listener != nullptr) {
+        listener->answered(conversation.backend_pid(), std::move(exchange));
+      }
     }
   };
 

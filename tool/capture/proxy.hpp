@@ -25,9 +25,11 @@ class WireListener {
   virtual ~WireListener() = default;
   /// Before the server gets a client's bytes.
   virtual void asking() = 0;
-  /// Before the server gets the client's next bytes. If the transaction is over, also before the
-  /// client learns so.
+  /// Before the client learns that the server is ready again.
   virtual void answered(int backend_pid, Exchange exchange) = 0;
+  /// After that, and before the server gets any more. For work that need not keep the client
+  /// waiting.
+  virtual void catch_up() {}
 };
 
 struct FailedLogin {

@@ -52,7 +52,7 @@ class Recorder::Listener : public WireListener {
   Listener& operator=(const Listener&) = delete;
   ~Listener() override {
     recorder_.hang_watch_.left(backend_);
-    hand_over({.client = client_, .is_farewell = true});
+    hand_over({.client = client_, .is_farewell = true, .left_at = recorder_.microseconds_now()});
   }
 
   void asking() override {
@@ -71,6 +71,7 @@ class Recorder::Listener : public WireListener {
   }
 
   void answered(int backend_pid, Exchange exchange) override {
+    catch_up();
     Observation seen{.client = client_,
                      .statements = reader_.statements_of(backend_pid, exchange),
                      .application = std::move(exchange.application),
@@ -82,9 +83,21 @@ class Recorder::Listener : public WireListener {
     }
     backend_ = backend_pid;
     recorder_.hang_watch_.answered(backend_, seen.statements, seen.is_idle);
+    unobserved_ = std::move(seen);
+    // Inside a transaction, its locks stay as they are until its next message.
+    if (unobserved_->is_idle) {
+      catch_up();
+    }
+  }
+
+  void catch_up() override {
+    if (!unobserved_) {
+      return;
+    }
+    Observation seen = *std::exchange(unobserved_, std::nullopt);
     follow_schema(seen);
     try {
-      observe(backend_pid, seen);
+      observe(backend_, seen);
     } catch (const Error& error) {
       recorder_.note_gap({Gap::Kind::locks_unread, error.message()});
     }
@@ -189,6 +202,7 @@ class Recorder::Listener : public WireListener {
   RecordedClient client_;
   StatementReader reader_;
   LockMemory memory_;
+  std::optional<Observation> unobserved_;
   int backend_ = 0;
   bool is_busy_ = false;
   bool changed_schema_ = false;

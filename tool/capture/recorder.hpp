@@ -1,5 +1,5 @@
-// Watches the server on behalf of the proxy's clients. After each exchange, and before the client
-// can go on, a side connection notes the WAL position and, where they are not known, that backend's
+// Watches the server on behalf of the proxy's clients. After each exchange, and before the client's
+// next, a side connection notes the WAL position and, where they are not known, that backend's
 // locks. A thread of its own reads the WAL and assembles the transactions.
 #pragma once
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <unknot/error.hpp>
+
 #include "cli/command.hpp"
 #include "migration/observe.hpp"
 
@@ -22,6 +24,11 @@ class MigrationFlags {
     files.reserve(paths_.size());
     for (const std::string& path : paths_) {
       files.push_back(load_migration(path, !has_no_transaction_));
+    }
+    std::erase_if(files, [](const MigrationFile& file) { return file.statements.empty(); });
+    if (files.empty() && !paths_.empty()) {
+      throw UsageError{
+          {.message = paths_.front() + " holds no statement", .hint = "Give the migration's SQL."}};
     }
     return files;
   }

@@ -36,6 +36,23 @@ bool is_refused_in_a_block(const Error::Fields& error) {
   return error.sqlstate == "25001" || error.sqlstate == "2D000";
 }
 
+/// An UPDATE or a DELETE that names no key, and no range with two ends.
+bool is_open_ended(const SqlForm& form) {
+  const bool changes_rows = form.kind == SqlForm::Kind::update || form.kind == SqlForm::Kind::erase;
+  return changes_rows && form.target && !form.has_subquery &&
+         std::ranges::count(form.slots, Slot::Use::picks, &Slot::use) == 0 &&
+         std::ranges::count(form.slots, Slot::Use::bounds, &Slot::use) < 2;
+}
+
+/// Tools such as goose and dbmate keep the way back in the same file.
+std::string without_way_back(std::string text) {
+  const std::string lower = lower_case(text);
+  for (const char* marker : {"\n-- +goose down", "\n-- migrate:down", "\n-- +migrate down"}) {
+    text.resize(std::min(text.size(), lower.find(marker)));
+  }
+  return text;
+}
+
 class MigrationRunner {
  public:
   MigrationRunner(const std::string& conninfo, pg::Deadline deadline)
@@ -72,6 +89,10 @@ class MigrationRunner {
   SteppedSession& session() { return stepper_.session(0); }
   bool is_in_block() { return PQtransactionStatus(session().raw()) != PQTRANS_IDLE; }
 
+  bool has_lock_timeout() {
+    return ask_in(session(), "SHOW lock_timeout").value<std::string>() != "0";
+  }
+
   SteppedSession::Reply finish() {
     while (!session().advance()) {
       if (pg::has_passed(deadline_)) {
@@ -99,6 +120,10 @@ class MigrationRunner {
       step.statement.site.stack = {std::make_shared<CodeLine>(CodeLine{block.file, block.line})};
     }
     // Its locks can be seen only before its transaction ends.
+    if (step.is_alone && StatementWords{block.sql}.starts({"lock"})) {
+      return Error::Fields{.message = "LOCK TABLE can only be used in transaction blocks",
+                           .sqlstate = "25P01"};
+    }
     if (step.is_alone) {
       session().run("BEGIN");
     }
@@ -125,8 +150,7 @@ class MigrationRunner {
     if (!form.is_control()) {
       const bool is_definition = form.kind == SqlForm::Kind::definition;
       session().run(fmt::format(planner_sql, is_definition, !is_definition));
-      step.has_lock_timeout =
-          words.never_waits() || ask_in(session(), "SHOW lock_timeout").value<std::string>() != "0";
+      step.has_lock_timeout = words.never_waits() || has_lock_timeout();
       before = table_states();
     }
     const auto started = pg::Clock::now();
@@ -141,6 +165,8 @@ class MigrationRunner {
     if (auto error = first_error({reply}); error || form.is_control()) {
       return error;
     }
+    // A DO block or a function may set its own.
+    step.has_lock_timeout = step.has_lock_timeout || has_lock_timeout();
     note_locks(step);
     // TRUNCATE makes new files and indexes too, but empty ones.
     if (!words.starts({"truncate"})) {
@@ -223,6 +249,16 @@ class MigrationRunner {
 
   /// An UPDATE or a DELETE that goes through a whole table keeps every row that it changes.
   void note_row_locks(const SqlForm& form, MigrationStep& step) {
+    if (form.has_limit) {
+      return;
+    }
+    for (const auto& [name, mode] : is_open_ended(form) ? held_ : decltype(held_){}) {
+      const Relation& table = *catalog_.by_name(name);
+      if (table.kind == 'r' && catalog_.by_oid(table.root)->bare_name == form.target->name &&
+          std::ranges::count(step.scans, name) == 0) {
+        step.scans.push_back(name);  // through an index
+      }
+    }
     for (const std::string& name : step.scans) {
       const Relation& table = *catalog_.by_oid(catalog_.by_name(name)->root);
       const bool changes_it =
@@ -260,12 +296,9 @@ class MigrationRunner {
 }  // namespace
 
 MigrationFile load_migration(const std::string& path, bool is_one_transaction) {
-  MigrationFile file{split_script(load_text_file(path), path), is_one_transaction};
-  if (file.statements.empty()) {
-    throw UsageError{
-        {.message = path + " holds no statement", .hint = "Give the migration's SQL."}};
-  }
-  detail::require_count("the number of statements in a migration", file.statements.size(), 1,
+  MigrationFile file{split_script(without_way_back(load_text_file(path)), path),
+                     is_one_transaction};
+  detail::require_count("the number of statements in a migration", file.statements.size(), 0,
                         most_migration_statements, {});
   for (const SqlBlock& block : file.statements) {
     const StatementWords words{block.sql};

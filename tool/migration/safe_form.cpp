@@ -7,6 +7,7 @@
 
 #include "sql/clauses.hpp"
 #include "sql/rewrite.hpp"
+#include "sql/statement_kind.hpp"
 
 namespace unknot::tool {
 namespace {
@@ -119,6 +120,22 @@ Script without_long_lock(const std::string& sql) {
   return {refreshing_concurrently(sql).value_or(sql)};
 }
 
+Script by_itself(const std::string& sql, bool is_long) {
+  const Clauses clauses{sql};
+  if (clauses.word(0) == "set" && clauses.word(1) == "local") {
+    return {clauses.with(1, 2, "")};
+  }
+  return is_long ? without_long_lock(sql) : Script{sql};
+}
+
+/// If it commits apart from what comes next, the application may find a table or a rule missing.
+bool may_rely_on_atomicity(const MigrationStep& step) {
+  const StatementWords words{step.statement.sql};
+  return words.has("drop") || words.has("rename") ||
+         words.starts({"lock", "truncate", "delete", "do", "call"}) ||
+         (words.starts({"insert", "create table"}) && words.has("select"));
+}
+
 }  // namespace
 
 SafeForm propose_safe_form(const std::vector<MigrationStep>& steps,
@@ -134,15 +151,22 @@ SafeForm propose_safe_form(const std::vector<MigrationStep>& steps,
   }
   const bool is_one_block =
       !steps.front().is_alone && steps.front().transaction == steps.back().transaction;
-  form.needs_no_transaction = !long_steps.empty() || !is_one_block;
+  const bool splits = !long_steps.empty() && std::ranges::none_of(steps, may_rely_on_atomicity);
+  form.needs_no_transaction = splits || !is_one_block;
   for (std::size_t number = 0; number < steps.size(); ++number) {
-    const std::string& sql = steps[number].statement.sql;
-    const Clauses clauses{sql};
-    if (form.needs_no_transaction && clauses.word(0) == "set" && clauses.word(1) == "local") {
-      form.statements.push_back(clauses.with(1, 2, ""));
-    } else {
-      std::ranges::move(long_steps.contains(number) ? without_long_lock(sql) : Script{sql},
+    const MigrationStep& step = steps[number];
+    if (splits) {
+      std::ranges::move(by_itself(step.statement.sql, long_steps.contains(number)),
                         std::back_inserter(form.statements));
+      continue;
+    }
+    const bool needs_block = !is_one_block && !step.is_alone;
+    if (needs_block && (number == 0 || steps[number - 1].transaction != step.transaction)) {
+      form.statements.emplace_back("BEGIN");
+    }
+    form.statements.push_back(step.statement.sql);
+    if (needs_block && step.last_to_hold == number) {
+      form.statements.emplace_back("COMMIT");
     }
   }
   return form;

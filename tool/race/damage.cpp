@@ -181,6 +181,9 @@ class Teller {
       return fmt::format("{}, but changes of {} and {} to {} leave {}.", is, change_by(*theirs),
                          change_by(*sign_.row), start.to_string(), *sign_.fair_value);
     }
+    if (sign_.kind == RaceKind::lost_update && theirs->after[*place] == raced->after[*place]) {
+      return fmt::format("{}, as after one request alone.", is);
+    }
     if (sign_.kind == RaceKind::lost_update || sign_.kind == RaceKind::overwrite) {
       return fmt::format("{}, though {} had made it {}.", is, other,
                          in_words(theirs->after[*place]));

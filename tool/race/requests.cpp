@@ -56,7 +56,7 @@ Bond bond_by_stacks(const CallSite& earlier, const CallSite& later) {
     }
     // A test's file may hold the code that it tries.
     const bool is_called_by_a_test = one != earlier.stack.rbegin() && is_in_tests(**std::prev(one));
-    return is_called_by_a_test ? Bond::function : Bond::connection;
+    return is_called_by_a_test || !is_in_tests(**one) ? Bond::function : Bond::connection;
   }
   if (one != earlier.stack.rbegin()) {
     return Bond::call;

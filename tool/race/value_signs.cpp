@@ -246,8 +246,14 @@ class StaleValue {
     }
     const bool has_evidence = read_.is_narrow() || read_.is_deliberate() || is_accumulated ||
                               *own == Decimal{1} || *own == Decimal{-1} || is_booked(*own);
-    const bool is_sure = has_evidence && (is_accumulated || !sounds_set_outright(column_.name) ||
-                                          read_.alone().tables.size() == 1);
+    // In a cart it comes from a form, and on a shelf from arithmetic.
+    const bool may_be_typed_in =
+        has_word(column_.name, {"quantity", "qty"}) && !read_.is_narrow() && !is_booked(*own) &&
+        !has_word(sign_.table,
+                  {"stock", "stocks", "inventory", "inventories", "product", "products"});
+    const bool is_sure =
+        has_evidence && !may_be_typed_in &&
+        (is_accumulated || !sounds_set_outright(column_.name) || read_.alone().tables.size() == 1);
     sign_.fair_value = (*after_rival + *own).to_string();
     return as(RaceKind::lost_update, unless(is_sure, "works out the new value from"));
   }

@@ -160,7 +160,8 @@ class RecordingReader {
       RecordedTransaction& transaction = recording_.transactions.emplace_back(
           RecordedTransaction{.session = item.at("session"),
                               .application = item.at("application"),
-                              .commits = item.at("commits")});
+                              .commits = item.at("commits"),
+                              .abandoned_at = item.value("abandoned", std::int64_t{0})});
       require(transaction.session < recording_.sessions.size() && !item.at("statements").empty());
       for (const Item& statement : item.at("statements")) {
         transaction.statements.push_back(statement_in(statement));
@@ -343,6 +344,7 @@ void save_recording(const Recording& recording, const std::string& path) {
     put_item({{"session", transaction.session},
               {"application", transaction.application},
               {"commits", transaction.commits},
+              {"abandoned", transaction.abandoned_at},
               {"statements", items_of(transaction.statements, as_item)}});
   }
   if (gzclose(file.release()) != Z_OK) {

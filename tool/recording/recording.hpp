@@ -73,6 +73,7 @@ struct RecordedTransaction {
   std::string application{};
   std::vector<Statement> statements{};  ///< with BEGIN and its end, if it had them
   bool commits = false;
+  std::int64_t abandoned_at = 0;  ///< when its client left, if it was still open
   bool is_under_trial = false;  ///< it is of the migration that is being judged, and is never saved
 };
 

@@ -77,9 +77,9 @@ std::vector<std::string> blocked_in_words(const Hazard& hazard, std::size_t most
 
 std::string safe_form_in_words(const SafeForm& form) {
   return fmt::format(
-      "Run it {}, and retry a statement that gets 55P03. unknot ran this form too: {}.",
+      "Run it {}. Retry what gets 55P03. unknot ran this form too: {}.",
       form.needs_no_transaction
-          ? "with each statement in a transaction of its own (--no-transaction)"
+          ? "outside a transaction (--no-transaction), where a failure leaves it half done"
           : "as one transaction",
       form.hazards_left == 0
           ? "it blocks nothing through a scan or a rewrite, and each lock has a timeout"

@@ -20,24 +20,48 @@ bool is_same_function(const CodeLine& one, const CodeLine& other) {
   return one.file == other.file && one.function == other.function;
 }
 
-/// Whether the frame is in a function that the transaction's statements are sent from, after the
-/// first of them. A function that only calls the whole transaction does so from one line.
+std::size_t indentation_of(const CodeLine& code) {
+  const std::size_t index = code.line - code.excerpt_start;
+  return index < code.excerpt.size() ? code.excerpt[index].size() - code.text().size() : 0;
+}
+
+/// Whether the frame lies between the transaction's beginning and its end, in a function that its
+/// statements are sent from. One that only calls the whole transaction does so from one line.
 bool is_in_body(const CodeLine& frame, const Unit& unit, const Workload& workload) {
+  const auto frame_of = [&](const Statement& statement) -> const CodeLine* {
+    const CallSite site = workload.relays.site_of(statement);
+    const auto own = std::span{site.stack}.subspan(site.helper_frames);
+    const auto found = std::ranges::find_if(
+        own, [&](const SharedLine& line) { return is_same_function(*line, frame); });
+    return found != own.end() ? found->get() : nullptr;
+  };
+  const CodeLine* begin =
+      unit.moment.statement == 0 ? frame_of(*unit.begin) : frame_of(*unit.steps.at(unit.inherited));
+  const CodeLine* end = frame_of(*unit.steps.back());
   std::set<std::size_t> lines;
   bool sends_them = false;
-  Statements all = unit.steps;
-  all.push_back(unit.begin != nullptr ? unit.begin : unit.steps.front());
-  for (const Statement* step : all) {
-    const CallSite site = workload.relays.site_of(*step);
-    for (const SharedLine& line : std::span{site.stack}.subspan(site.helper_frames)) {
-      if (is_same_function(*line, frame)) {
-        lines.insert(line->line);
-        sends_them = sends_them || (line.get() == site.line() && !step->form->is_control());
-      }
+  for (const Statement* step : unit.steps) {
+    if (const CodeLine* line = step->form->is_control() ? nullptr : frame_of(*step)) {
+      lines.insert(line->line);
+      sends_them = sends_them || line == workload.relays.site_of(*step).line();
     }
   }
-  return (sends_them || lines.size() > 1) && !lines.contains(frame.line) &&
-         (frame.line > *lines.begin() || (sends_them && lines.size() == 1));
+  if (lines.empty() || lines.contains(frame.line)) {
+    return false;
+  }
+  const std::size_t first =
+      begin != nullptr ? std::min(begin->line, *lines.begin()) : *lines.begin();
+  if (end != nullptr && end->line > *lines.rbegin()) {
+    return first < frame.line && frame.line < end->line;
+  }
+  // Its end has no line of its own, as in a `with` block or a callback.
+  const auto is_inside_a_block = [&](const Statement* step) {
+    const CodeLine* line = step->form->is_control() ? nullptr : frame_of(*step);
+    return line != nullptr && indentation_of(frame) >= indentation_of(*line);
+  };
+  const bool is_a_callback = sends_them && (begin == nullptr || frame.function.empty());
+  return (sends_them || lines.size() > 1) && (frame.line > first || is_a_callback) &&
+         (frame.line < *lines.rbegin() || std::ranges::any_of(unit.steps, is_inside_a_block));
 }
 
 class NestingFinder {
@@ -48,6 +72,7 @@ class NestingFinder {
         if (!step->form->is_control()) {
           sent_[unit.moment.database].push_back({step, &unit});
           ++statements_by_session_[unit.transaction->session];
+          ++runs_by_site_[{step->site.get(), step->form.get()}];
         }
         shows_application_ =
             shows_application_ || (step->site && has_line_of_application(*step->site));
@@ -69,9 +94,11 @@ class NestingFinder {
           ++seen.try_emplace(key, one).first->second.times;
         }
       }
-      // Without stacks, only a habit tells it from chance.
+      // Only a habit tells it from chance, and what mostly runs by itself is no part of it.
       for (const auto& [key, one] : seen) {
-        if (one.times == runs || (one.nested->site && 2 * one.times >= runs)) {
+        const std::size_t sendings =
+            runs_by_site_[{one.nested->site.get(), one.nested->form.get()}];
+        if (one.times == runs || (one.nested->site && 2 * one.times >= std::max(runs, sendings))) {
           found.push_back(one);
         }
       }
@@ -133,6 +160,7 @@ class NestingFinder {
   const Workload& workload_;
   std::map<std::size_t, std::vector<Sent>> sent_;  // by database, in the order of time
   std::map<std::size_t, std::size_t> statements_by_session_;
+  std::map<std::pair<const CallSite*, const SqlForm*>, std::size_t> runs_by_site_;
   bool shows_application_ = false;
 };
 
@@ -143,11 +171,16 @@ std::vector<SecondConnection> find_second_connections(const Workload& workload) 
 }
 
 bool can_stall(const Unit& unit) {
-  const bool is_wrapped = unit.moment.statement > 0;
+  const RecordedTransaction& transaction = *unit.transaction;
+  if (unit.role == Role::set_up || unit.begin == nullptr) {
+    return false;
+  }
+  if (unit.moment.statement > 0) {
+    return !unit.is_whole_test && unit.steps.size() - unit.inherited > 2;
+  }
   const bool has_failed = !unit.steps.back()->answer.sqlstate.empty();
-  return unit.role != Role::set_up && !unit.is_whole_test && unit.begin != nullptr &&
-         (is_wrapped ? unit.steps.size() - unit.inherited > 2
-                     : unit.transaction->commits || has_failed);
+  return transaction.abandoned_at > 0 ||
+         (!unit.is_whole_test && (transaction.commits || has_failed));
 }
 
 }  // namespace unknot::tool

@@ -98,7 +98,15 @@ class StallFinder {
   void add_idle_spells(const Unit& unit) {
     std::vector<Held> held;
     const Statement* before = nullptr;
-    for (const Statement* next : std::span{unit.steps}.subspan(unit.inherited)) {
+    Statements steps{unit.steps.begin() + static_cast<std::ptrdiff_t>(unit.inherited),
+                     unit.steps.end()};
+    const Statement leaving{.sql = std::make_shared<std::string>("(the connection closed)"),
+                            .form = std::make_shared<SqlForm>(),
+                            .started = unit.transaction->abandoned_at};
+    if (unit.moment.statement == 0 && unit.transaction->abandoned_at > 0) {
+      steps.push_back(&leaving);
+    }
+    for (const Statement* next : steps) {
       if (only_sleeps(*next)) {
         continue;
       }
