@@ -43,14 +43,11 @@ bool have_different_guards(const Party& guest, const Substitution& pair) {
   return false;
 }
 
-/// As the column that tells the classes of one table apart, such as users and groups, or the one
-/// that says which table `owner_id` refers to.
-bool names_a_class(const Relation& table, const Column& column) {
+/// As the column that tells the classes of one table apart, such as users and groups.
+bool names_a_class(const Column& column) {
   const std::string name = lower_case(column.name);
-  const bool is_of_an_owner =
-      name.ends_with("_type") && table.place_of(name.substr(0, name.rfind('_')) + "_id");
   return column.type == Column::Type::text &&
-         (name == "type" || name == "dtype" || name == "discriminator" || is_of_an_owner);
+         (name == "type" || name == "dtype" || name == "discriminator");
 }
 
 /// One is the root of a tree and the other is not, or they are of different classes.
@@ -61,8 +58,7 @@ bool differ_in_kind(const Substitution& pair) {
     const Value& own = pair.own->values[place];
     const Value& theirs = pair.theirs->values[place];
     const bool is_tree = column.parent && column.parent->table == table.oid;
-    if (is_tree ? own.has_value() != theirs.has_value()
-                : names_a_class(table, column) && own != theirs) {
+    if (is_tree ? own.has_value() != theirs.has_value() : names_a_class(column) && own != theirs) {
       return true;
     }
   }
