@@ -61,7 +61,7 @@ unknot_folder(queue USES system)
 unknot_folder(cli USES capture migration replay log watch demo doctor lock queue LINKS CLI11::CLI11)
 
 # These spend their time waiting for a server or for a person, so they are built for a quick build.
-foreach(folder words diagnosis lab check race confirm migration replay report demo doctor lock queue cli)
+foreach(folder words diagnosis lab check race stall confirm migration replay report demo doctor lock queue cli)
   target_compile_options(unknot_${folder} PRIVATE $<$<CONFIG:Release>:-O1>)
 endforeach()
 

@@ -91,17 +91,14 @@ class Applications : public Record {
   }
 };
 
-TEST_F(Applications, NodeShop) {
+TEST_F(Applications, NodeShopAndItsQueryOnThePoolInsideATransaction) {
+  const std::string shop = copy_of(example_folder + "node-shop");
   expect_five_bugs_and_a_clean_fix(
-      {"npm", "test", "--prefix", copy_of(example_folder + "node-shop")},
+      {"npm", "test", "--prefix", shop},
       {"broken.js:4 broken.js:5", "broken.js:11 broken.js:12", "broken.js:20"},
       {"broken.js:26 broken.js:27", "broken.js:33 broken.js:35"}, "charges a fee");
-}
 
-TEST_F(Applications, NodeQueryOnThePoolInsideATransaction) {
-  const Finished finished =
-      record({"--idle-limit", "1m"}, {"node", copy_of(example_folder + "node-shop") + "/nested.js"});
-  EXPECT_EQ(finished.status, 0) << finished.errors;
+  EXPECT_EQ(record({"--idle-limit", "1m"}, {"node", shop + "/nested.js"}).status, 0);
   EXPECT_EQ(stalls(), Words{"second_connection"});
   EXPECT_EQ(places("stalls"), std::set<std::string>{"nested.js:6 nested.js:7"});
 }

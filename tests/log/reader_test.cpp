@@ -204,7 +204,7 @@ TEST(LogReader, SurvivesMangledLogs) {
   int reports = 0;
   for (const KnownLog& log : known_logs()) {
     const std::string text = log_text(log.name).substr(0, 12'000);
-    for (int round = 0; round < (sanitized ? 4 : 30); ++round) {
+    for (int round = 0; round < (is_thorough() ? 30 : 4); ++round) {
       try {
         const tool::LogSummary summary = summary_of(mangled(text, random));
 #ifdef UNKNOT_WITH_REPORTS
@@ -219,7 +219,7 @@ TEST(LogReader, SurvivesMangledLogs) {
       }
     }
   }
-  EXPECT_GT(reports, sanitized ? 70 : 600);
+  EXPECT_GT(reports, is_thorough() ? 600 : 70);
 }
 
 }  // namespace

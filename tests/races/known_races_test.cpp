@@ -13,18 +13,16 @@ Words race_files() {
   for (const auto& file : std::filesystem::directory_iterator{UNKNOT_TEST_DATA "/races"}) {
     names.insert(file.path().stem());
   }
-  return {names.begin(), names.end()};
+  Words sample;
+  std::size_t number = 0;
+  // In pairs, since a bug and its fix are next to each other.
+  std::ranges::copy_if(names, std::back_inserter(sample),
+                       [&](const std::string& /*name*/) { return is_sampled(number++ / 2); });
+  return sample;
 }
 
 class KnownRaces : public Record, public testing::WithParamInterface<std::string> {
  protected:
-  /// A bug and its fix are next to each other.
-  static bool is_in_the_sample() {
-    const Words all = race_files();
-    return is_sampled(static_cast<std::size_t>(std::ranges::find(all, GetParam()) - all.begin()) /
-                      2);
-  }
-
   const tool::Spec spec = tool::load_spec(UNKNOT_TEST_DATA "/races/" + GetParam() + ".spec");
   const bool is_bug = GetParam().ends_with(".bug");
   const bool is_fixed = GetParam().ends_with(".fixed");
@@ -47,8 +45,6 @@ TEST_P(KnownRaces, OnlyABugIsConfirmedByCheckAndItGetsACheckedFix) {
     ASSERT_FALSE(result.races->front().fixes.empty());
     EXPECT_FALSE(result.races->front().fixes.back().brings_deadlock);
     EXPECT_NE(result.races->front().rows_as_raced, result.races->front().rows_in_turn);
-  }
-  if (is_bug && is_in_the_sample()) {
     const Finished replayed = run_isolationtester(outcome.reproduction.value());
     EXPECT_EQ(replayed.status, 0) << replayed.errors;
     EXPECT_EQ(replayed.output.find("ERROR"), std::string::npos) << replayed.output;
@@ -56,9 +52,6 @@ TEST_P(KnownRaces, OnlyABugIsConfirmedByCheckAndItGetsACheckedFix) {
 }
 
 TEST_P(KnownRaces, OnlyABugIsConfirmedFromASerialRun) {
-  if (!is_in_the_sample()) {
-    GTEST_SKIP() << "scripts/test thorough runs it";
-  }
   std::string script;
   for (const tool::SpecSession& session : spec.sessions) {
     script += "\\connect\n" + spec.setup.at(0).sql + ";\n\\connect\n" +

@@ -102,7 +102,7 @@ TEST_F(RacePruning, LosesNoOutcomeAndNoRace) {
   tool::RaceTrack track{{workspace.stepper(), keeper, control, catalog, pg::no_deadline}};
   std::size_t orders_skipped = 0;
   std::size_t confirmed = 0;
-  for (unsigned seed = 0; seed < (is_thorough() ? 300U : 10U); ++seed) {
+  for (unsigned seed = 0; seed < (is_thorough() ? 300U : 6U); ++seed) {
     std::mt19937 random{seed};
     const tool::Racer first = random_racer(random, track);
     const tool::Racer second = random_racer(random, track);

@@ -79,7 +79,7 @@ TEST_F(SessionLocks, ACancelledAcquireHoldsNothing) {
 }
 
 TEST_F(SessionLocks, TimeoutsAimedAtTheMomentOfReleaseLeaveNothingGranted) {
-  constexpr int wanted = sanitized ? 40 : 1000;
+  const int wanted = is_thorough() && !sanitized ? 1000 : 100;
   std::atomic<int> timeouts = 0;
   std::atomic<int> grants = 0;
   const auto race = [&](int key) {

@@ -131,7 +131,7 @@ TEST_F(Migrations, OfEachHazardThatThePeersListIsToldFromItsSafeForm) {
   std::getline(index, listed_by);
   std::size_t number = 0;
   for (std::string name, expected; index >> name >> expected && std::getline(index, listed_by);) {
-    if (is_thorough() || number++ % 8 == 0) {
+    if (is_thorough() || number++ % 16 == 0) {
       EXPECT_EQ(judge({tool::read_file(folder + name + ".unsafe.sql")}), 1) << name << errors;
       EXPECT_GT(std::ranges::count(hazards(), expected), 0) << name;
       EXPECT_EQ(judge({tool::read_file(folder + name + ".safe.sql")}), 0) << name << report.dump(2);
@@ -141,6 +141,7 @@ TEST_F(Migrations, OfEachHazardThatThePeersListIsToldFromItsSafeForm) {
 }
 
 TEST_F(Migrations, ThatDeadlockWithTheApplicationAreConfirmed) {
+  std::size_t number = 0;
   for (const auto& [name, migration] :
        std::map<std::string, std::string>{{"alter-two-tables", "migration"},
                                           {"create-index-if-not-exists", "startup"},
@@ -148,6 +149,9 @@ TEST_F(Migrations, ThatDeadlockWithTheApplicationAreConfirmed) {
                                           {"drop-child-vs-join", "migration"},
                                           {"refresh-matview", "upkeep"},
                                           {"view-behind-lock-queue", "migration"}}) {
+    if (!is_sampled(number++)) {
+      continue;
+    }
     tool::Spec spec = tool::load_spec(UNKNOT_TEST_DATA "/cases/" + name + ".bug.spec");
     const auto ddl = std::ranges::find(spec.sessions, migration, &tool::SpecSession::name);
     std::string file;

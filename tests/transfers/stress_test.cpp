@@ -9,7 +9,7 @@ namespace {
 
 TEST_F(Transfers, TwoProcessesOfSixteenThreadsConserveMoneyWithoutDeadlock) {
   constexpr int accounts = 200;
-  constexpr int total = sanitized ? 6400 : 100'000;
+  const int total = is_thorough() && !sanitized ? 100'000 : 12'800;
   admin.exec("INSERT INTO accounts SELECT generate_series(7, $1), 100", accounts);
   // Without the constraint, only unknot stands between a balance and zero.
   admin.exec("ALTER TABLE accounts DROP CONSTRAINT accounts_balance_check");

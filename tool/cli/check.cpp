@@ -105,7 +105,7 @@ class CheckCommand : public Command {
     const auto [result, reproduction] = check_with_progress(input, options, races_);
     print_check_report(result, common, output);
     if (save_ && reproduction) {
-      write_private_file(*save_, write_spec(*reproduction, reproduction_note()));
+      write_private_file(*save_, write_spec(*reproduction, reproduction_note(result)));
     } else if (save_) {
       std::cerr << "unknot: nothing was reproduced, so nothing was saved\n";
     }
@@ -137,9 +137,10 @@ class CheckCommand : public Command {
     return result.hazards().empty() ? exit_done : exit_finding;
   }
 
-  [[nodiscard]] std::string reproduction_note() const {
+  [[nodiscard]] std::string reproduction_note(const CheckResult& result) const {
     return fmt::format(
-        "A finding of unknot check. Run it with `unknot replay` or isolationtester,\nin {}.",
+        "A {} found by unknot check. Run it with `unknot replay` or isolationtester,\nin {}.",
+        result.deadlock ? "deadlock" : "race",
         template_ ? "a copy of the database " + *template_ : "an empty database");
   }
 
