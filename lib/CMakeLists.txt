@@ -7,6 +7,9 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_library(unknot STATIC ${sources})
 add_library(unknot::unknot ALIAS unknot)
 
+include(${PROJECT_SOURCE_DIR}/cmake/Embed.cmake)
+unknot_embed(unknot schema_scripts ${CMAKE_CURRENT_SOURCE_DIR}/schema/sql *.sql)
+
 set_target_properties(unknot PROPERTIES POSITION_INDEPENDENT_CODE ON)
 target_compile_features(unknot PUBLIC cxx_std_20)
 target_include_directories(unknot

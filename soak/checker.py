@@ -1,5 +1,6 @@
 """Compares what the clients were told with what is stored. It uses none of unknot's code."""
 
+from bisect import bisect
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
@@ -9,6 +10,8 @@ Rows = list[list[str]]
 
 ACCOUNTS = 10
 OPENING_BALANCE = Decimal(1000)
+LIMITS = {"1": Decimal("-Infinity"), "2": Decimal(-500), "3": Decimal(900)}
+TRANSFERS = {"transfer", "legs", "sql", "invoice"}
 
 
 @dataclass
@@ -34,6 +37,7 @@ class Call:
 class Stored:
     balances: Rows
     journal: Rows
+    legs: Rows
     invoices: Rows
     counter: Rows
     turns: Rows
@@ -58,7 +62,12 @@ def read_diary(lines: Iterable[str]) -> dict[str, Call]:
 def read_stored(query: Callable[[str], Rows]) -> Stored:
     return Stored(
         balances=query("SELECT id, balance FROM accounts"),
-        journal=query("SELECT id, from_account, to_account, amount FROM unknot.transfers"),
+        journal=query("""
+            SELECT coalesce(part_of, id),
+                   string_agg(concat_ws(' ', from_account, to_account, amount), ' ' ORDER BY position)
+            FROM unknot.transfers GROUP BY 1"""),
+        legs=query("""SELECT position, from_account, to_account, amount, from_balance, to_balance
+                      FROM unknot.transfers ORDER BY position"""),
         invoices=query("SELECT id, number FROM invoices"),
         counter=query("SELECT coalesce(max(last_number), 0) FROM unknot.counters"),
         turns=query("SELECT id, tally FROM turns"),
@@ -70,16 +79,27 @@ def read_stored(query: Callable[[str], Rows]) -> Stored:
 
 def check_money(stored: Stored) -> Iterator[str]:
     expected = {str(account): OPENING_BALANCE for account in range(1, ACCOUNTS + 1)}
-    for _, source, target, amount in stored.journal:
+    for position, source, target, amount, *afterwards in stored.legs:
         expected[source] -= Decimal(amount)
         expected[target] += Decimal(amount)
+        if [Decimal(balance) for balance in afterwards] != [expected[source], expected[target]]:
+            yield f"the leg at {position} notes the wrong balances"
+        if expected[source] < LIMITS.get(source, 0):
+            yield f"the leg at {position} left account {source} overdrawn"
     if sum(Decimal(balance) for _, balance in stored.balances) != ACCOUNTS * OPENING_BALANCE:
         yield "money was made or lost"
     for account, balance in stored.balances:
         if Decimal(balance) != expected[account]:
             yield f"account {account} has {balance}, and by the journal {expected[account]}"
-        if Decimal(balance) < 0:
-            yield f"account {account} is overdrawn"
+
+
+def check_followers(calls: dict[str, Call], stored: Stored) -> Iterator[str]:
+    positions = [int(row[0]) for row in stored.legs]
+    for name, call in calls.items():
+        for page in call.details("done") if call.kind == "follow" else []:
+            after, last, size = map(int, page.split())
+            if bisect(positions, last) - bisect(positions, after) != size:
+                yield f"follower {name} skipped or made up a leg between {after} and {last}"
 
 
 def check_presence(calls: dict[str, Call], kinds: set[str], rows: Rows) -> Iterator[str]:
@@ -147,14 +167,15 @@ def check_answers(calls: dict[str, Call], behind_pooler: bool) -> Iterator[str]:
                 yield f"{call.kind} {name} got an error that no caller should see: {message}"
         if behind_pooler and call.kind == "lead" and call.details("done"):
             yield f"session lock {name} was granted behind a pooler"
-    for kind in {"transfer", "invoice", "turn", "lead"} - working:
+    for kind in (TRANSFERS | {"turn", "lead", "follow"}) - working:
         yield f"no {kind} ever succeeded, so nothing is shown about it"
 
 
 def violations(calls: dict[str, Call], stored: Stored, behind_pooler: bool = False) -> list[str]:
     return [
         *check_money(stored),
-        *check_presence(calls, {"transfer", "invoice"}, stored.journal),
+        *check_presence(calls, TRANSFERS, stored.journal),
+        *check_followers(calls, stored),
         *check_presence(calls, {"turn"}, stored.turns),
         *check_contents(calls, stored),
         *check_gapless("invoices", stored.invoices, stored.counter),

@@ -12,6 +12,14 @@ transfer t2 asked 1 2 9999.00
 transfer t2 refused insufficient_funds
 invoice i1 asked 2 1 5.00
 invoice i1 done 1
+legs m1 asked 4 5 1.00 5 4 1.00
+legs m1 done applied
+sql s1 asked 4 5 1.00
+sql s1 unknown -
+sql s2 asked 5 4 1.00 4 5 1.00
+sql s2 done applied
+follow f1 asked -
+follow f1 done 0 4 3
 turn u1 asked -
 turn u1 done 1
 lead l1 asked -
@@ -20,10 +28,14 @@ lead l2 asked -
 lead l2 done 8"""
 
 BALANCES = [[str(account), "1000.00"] for account in range(1, 11)]
-JOURNAL = [["t1", "1", "2", "5.00"], ["i1", "2", "1", "5.00"]]
+JOURNAL = [["t1", "1 2 5.00"], ["i1", "2 1 5.00"], ["m1", "4 5 1.00 5 4 1.00"],
+           ["s2", "5 4 1.00 4 5 1.00"]]
+LEGS = [line.split() for line in ("1 1 2 5 995 1005", "2 2 1 5 1000 1000", "4 4 5 1 999 1001",
+                                  "5 5 4 1 1000 1000", "6 5 4 1 999 1001", "7 4 5 1 1000 1000")]
 SOUND = Stored(
     balances=BALANCES,
     journal=JOURNAL,
+    legs=LEGS,
     invoices=[["i1", "1"]],
     counter=[["1"]],
     turns=[["u1", "1"]],
@@ -43,9 +55,10 @@ class Checker(unittest.TestCase):
 
     def test_sees_damage_to_what_is_stored(self) -> None:
         self.assertIn("made or lost", found(balances=[["1", "999.00"], *BALANCES[1:]]))
-        self.assertIn("overdrawn", found(balances=[["1", "-1.00"], *BALANCES[1:]]))
+        self.assertIn("overdrawn", found(legs=[["1", "3", "2", "101", "899", "1101"]]))
+        self.assertIn("wrong balances", found(legs=[["1", "1", "2", "5", "995", "1000"]]))
         self.assertIn("is missing", found(journal=JOURNAL[1:]))
-        self.assertIn("by the journal", found(journal=JOURNAL[1:]))
+        self.assertIn("by the journal", found(legs=LEGS[1:]))
         self.assertIn("done 2 times", found(journal=JOURNAL * 2))
         self.assertIn("was refused", found(journal=[*JOURNAL, ["t2", "1", "2", "9999.00"]]))
         self.assertIn("nobody asked", found(journal=[*JOURNAL, ["x", "1", "2", "1.00"]]))
@@ -58,6 +71,7 @@ class Checker(unittest.TestCase):
         self.assertIn("its receipt 2", found(receipts=[["i1"], ["i1"]]))
 
     def test_sees_wrong_answers(self) -> None:
+        self.assertIn("skipped", found(DIARY.replace("0 4 3", "0 4 2")))
         self.assertIn("do not rise", found(DIARY.replace("done 8", "done 7")))
         self.assertIn("do not rise", found(DIARY.replace("done 8", "done 6")))
         self.assertIn("no caller should see", found(DIARY.replace("refused", "surprise")))

@@ -8,6 +8,8 @@
 #include <random>
 #include <thread>
 
+#include <fmt/format.h>
+
 #include <unknot/unknot.hpp>
 
 #include "diary.hpp"
@@ -17,6 +19,10 @@ namespace {
 
 using namespace std::chrono_literals;
 using unknot::Transaction;
+
+unknot::Accounts limited_accounts() {
+  return {.limit_column = "lowest"};
+}
 
 struct Answer {
   std::string event;  ///< done, refused, failed, unknown or surprise
@@ -56,16 +62,50 @@ class Caller {
 
   void transfer() {
     const unknot::Transfer request = next_transfer();
-    ask("transfer", request.id, contents_of(request), Repeat::if_unknown, [&] {
-      const unknot::TransferResult result = batcher_.transfer(request);
-      return Answer{result.ok() ? "done" : "refused", std::string{to_string(result.outcome)}};
+    ask("transfer", request.id, contents_of(request), Repeat::if_unknown,
+        [&] { return answer_of(std::string{to_string(batcher_.transfer(request).outcome)}); });
+  }
+
+  void transfer_legs() {
+    const unknot::MultiLegTransfer request = next_legs();
+    ask("legs", request.id, contents_of(request), Repeat::if_unknown,
+        [&] { return answer_of(std::string{to_string(batcher_.transfer_legs(request).outcome)}); });
+  }
+
+  void transfer_through_sql() {
+    const unknot::MultiLegTransfer request = next_legs();
+    std::vector<std::string> legs;
+    legs.reserve(request.legs.size());
+    for (const auto& [from, to, amount] : request.legs) {
+      legs.push_back(fmt::format(R"({{"from_account": {}, "to_account": {}, "amount": {}}})",
+                                 from.to_string(), to.to_string(), amount.to_string()));
+    }
+    const auto call = [&](Transaction& tx) {
+      return tx
+          .exec(
+              "SELECT outcome FROM unknot.transfer_legs('accounts', $1, $2, "
+              "limit_column => 'lowest')",
+              request.id, fmt::format("[{}]", fmt::join(legs, ",")))
+          .value<std::string>();
+    };
+    ask("sql", request.id, contents_of(request), Repeat::if_unknown,
+        [&] { return answer_of(unknot::transact(pool_, options_, call)); });
+  }
+
+  /// Notes each page's bounds and its size, which must be all that ever lies between them.
+  void follow_journal() {
+    ask("follow", next_id(), "", Repeat::never, [&] {
+      const auto page = unknot::follow_journal(pool_, followed_to_, {.max_wait = 200ms});
+      const auto after =
+          std::exchange(followed_to_, page.empty() ? followed_to_ : page.back().position);
+      return Answer{"done", fmt::format("{} {} {}", after, followed_to_, page.size())};
     });
   }
 
   void pay_invoice() {
     const unknot::Transfer request = next_transfer();
     const auto pay = [&](Transaction& tx) -> std::optional<std::int64_t> {
-      if (!unknot::transfer(tx, {}, request).ok()) {
+      if (!unknot::transfer(tx, limited_accounts(), request).ok()) {
         return std::nullopt;
       }
       unknot::enqueue(tx, {.queue = "receipts", .payload = '"' + request.id + '"'});
@@ -120,6 +160,27 @@ class Caller {
                        request.amount.to_string());
   }
 
+  static std::string contents_of(const unknot::MultiLegTransfer& request) {
+    std::string text;
+    for (const auto& [from, to, amount] : request.legs) {
+      text += (text.empty() ? "" : " ") + contents_of(unknot::Transfer{from, to, amount});
+    }
+    return text;
+  }
+
+  static Answer answer_of(const std::string& outcome) {
+    return {outcome.ends_with("applied") ? "done" : "refused", outcome};
+  }
+
+  unknot::MultiLegTransfer next_legs() {
+    unknot::MultiLegTransfer request{.legs = {}, .id = next_id()};
+    for (int left = std::uniform_int_distribution{1, 3}(random_); left > 0; --left) {
+      const unknot::Transfer leg = next_transfer();
+      request.legs.push_back({leg.from, leg.to, leg.amount});
+    }
+    return request;
+  }
+
   std::string next_id() { return fmt::format("{}.{}", name_, ++calls_); }
 
   unknot::Transfer next_transfer() {
@@ -138,11 +199,17 @@ class Caller {
   std::mt19937_64 random_;
   bool has_bug_;
   int calls_ = 0;
+  std::int64_t followed_to_ = 0;
   unknot::TransactOptions options_{.deadline = 3s, .max_backoff = 100ms};
 };
 
-constexpr std::array kinds_of_work{&Caller::transfer, &Caller::transfer, &Caller::pay_invoice,
-                                   &Caller::take_turn, &Caller::lead};
+constexpr std::array kinds_of_work{&Caller::transfer,
+                                   &Caller::transfer_legs,
+                                   &Caller::transfer_through_sql,
+                                   &Caller::follow_journal,
+                                   &Caller::pay_invoice,
+                                   &Caller::take_turn,
+                                   &Caller::lead};
 
 void send_receipts(unknot::Pool& pool, bool until_empty) {
   const unknot::WorkerOptions options{.queue = "receipts",
@@ -191,7 +258,8 @@ int main(int argc, char** argv) {
   const std::string_view mode = argv[1];
   const soak::Diary diary{argv[2]};
   unknot::Pool pool{url};
-  unknot::TransferBatcher batcher{pool, {}, {.deadline = std::chrono::seconds{3}}};
+  unknot::TransferBatcher batcher{
+      pool, soak::limited_accounts(), {.deadline = std::chrono::seconds{3}}};
   const auto make_caller = [&](std::size_t number) {
     return soak::Caller{pool, batcher, diary, fmt::format("{}.{}", argv[3], number),
                         mode == "planted"};

@@ -1,6 +1,8 @@
 -- No unique keys but the accounts': whatever is done twice must be able to show.
-CREATE TABLE accounts (id integer PRIMARY KEY, balance numeric(12,2) NOT NULL);
-INSERT INTO accounts SELECT generate_series(1, 10), 1000;
+CREATE TABLE accounts (id integer PRIMARY KEY, balance numeric(12,2) NOT NULL, lowest integer);
+INSERT INTO accounts
+SELECT id, 1000, CASE id WHEN 1 THEN NULL WHEN 2 THEN -500 WHEN 3 THEN 900 ELSE 0 END
+FROM generate_series(1, 10) AS id;
 
 CREATE TABLE invoices (id text NOT NULL, number bigint NOT NULL);
 CREATE TABLE receipts (invoice text NOT NULL);

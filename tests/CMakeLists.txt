@@ -47,6 +47,9 @@ endif()
 
 # The parts of the library in which threads meet.
 unknot_test_program(threads_test queue transfers session_locks transaction pg order)
+if(CMAKE_BUILD_TYPE STREQUAL "Release")
+  add_dependencies(threads_test unknot_program)
+endif()
 foreach(load transfers/transfer_load queue/queue_load)
   get_filename_component(name ${load} NAME)
   string(TOUPPER ${name} macro)

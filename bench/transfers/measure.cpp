@@ -6,7 +6,9 @@
 
 #include <unistd.h>
 
+#include <unknot/journal.hpp>
 #include <unknot/migrate.hpp>
+#include <unknot/transact.hpp>
 #include <unknot/transfer_batcher.hpp>
 
 #include "benchmark.hpp"
@@ -58,7 +60,9 @@ std::vector<Contender> contenders(const std::string& direct, const std::string& 
           {"spread.recipe", spread, libpqxx_recipe},    {"spread.unknot", spread, unknot_blocking},
           {"spread.function", spread, server_function}, {"spread.async", spread, unknot_async},
           {"hot_1ms.recipe", far, libpqxx_recipe},      {"hot_1ms.unknot", far, unknot_blocking},
-          {"hot_1ms.function", far, server_function}};
+          {"hot_1ms.function", far, server_function},   {"sales.unknot", hot, unknot_sales},
+          {"sales.function", hot, sales_function},      {"hot.sql", hot, unknot_from_sql},
+          {"spread.sql", spread, unknot_from_sql}};
 }
 
 void add_ratios(Report& report, const std::map<std::string, double>& speed) {
@@ -71,6 +75,7 @@ void add_ratios(Report& report, const std::map<std::string, double>& speed) {
     report.add_ratio("async_" + load + "_vs_function",
                      speed.at(load + ".async") / speed.at(load + ".function"));
   }
+  report.add_ratio("sales_vs_function", speed.at("sales.unknot") / speed.at("sales.function"));
 }
 
 /// These two differ by less than one long round varies, so they take turns in short slices.
@@ -112,11 +117,28 @@ void measure_memory(Pool& pool, const Workload& workload, int transfers, Report&
   }
 }
 
+/// Pages of 100 from all over the history of one account of ten.
+void measure_statements(Pool& pool, std::int64_t legs, Report& report) {
+  const auto [first, last] = pool.acquire()
+                                 .exec("SELECT min(position), max(position) FROM unknot.transfers")
+                                 .row()
+                                 .as<std::int64_t, std::int64_t>();
+  const Step read_page = blocking([&, from = first + 2000, to = last](Random& random) {
+    const HistoryPage page{.past_position = std::uniform_int_distribution{from, to}(random)};
+    const auto read = [&](Transaction& tx) { return account_history(tx, {}, 1, page); };
+    if (transact(pool, read).size() != page.max_rows) {
+      throw std::runtime_error{"a page of a statement is short"};
+    }
+  });
+  report.add_figure("statement.ms_per_page_at_" + std::to_string(legs),
+                    1000 / run_load({read_page}, milliseconds{500}).per_second);
+}
+
 }  // namespace
 
 Report measure_transfers(const tool::PrivateServer& server, bool quick) {
   const int rounds = quick ? 3 : 7;
-  const milliseconds duration{quick ? 500 : 2000};
+  const milliseconds duration{quick ? 400 : 2000};
   Pool pool{server.conninfo()};
   migrate(pool);
   Connection admin = pool.acquire();
@@ -124,8 +146,13 @@ Report measure_transfers(const tool::PrivateServer& server, bool quick) {
 
   std::cerr << "memory\n";
   open_accounts(admin, hot_accounts);
-  measure_memory(pool, {.conninfo = {}, .accounts = hot_accounts}, quick ? 200'000 : 1'000'000,
-                 report);
+  const Workload few{.conninfo = {}, .accounts = hot_accounts};
+  Report warm_up;
+  measure_memory(pool, few, 10'000, warm_up);
+  measure_statements(pool, 10'000, report);
+  const int many = quick ? 200'000 : 1'000'000;
+  measure_memory(pool, few, many, report);
+  measure_statements(pool, many, report);
 
   const test::Proxy delay{server, milliseconds{1}};
   std::vector<Contender> field = contenders(server.conninfo(), delay.conninfo(server.conninfo()));

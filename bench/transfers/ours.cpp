@@ -42,6 +42,17 @@ std::vector<Step> unknot_blocking(const Workload& workload) {
           })};
 }
 
+std::vector<Step> unknot_sales(const Workload& workload) {
+  auto service = std::make_shared<Service>(workload.conninfo);
+  return {callers, blocking([=](Random& random) {
+            auto [buyer, seller, price, id] = workload.next_sale(random);
+            require_applied(service->batcher.transfer_legs({{{buyer, seller, Decimal{price}},
+                                                             {seller, fee_account, Decimal{fee}},
+                                                             {seller, tax_account, Decimal{tax}}},
+                                                            std::move(id)}));
+          })};
+}
+
 std::vector<Step> unknot_async(const Workload& workload) {
   struct Sent {
     Clock::time_point at;

@@ -18,4 +18,11 @@ Payment Workload::next(Random& random) const {
           .id = fmt::format("payment-{:012}", ++issued)};
 }
 
+Payment Workload::next_sale(Random& random) const {
+  Payment sale = Workload{.conninfo = {}, .accounts = accounts - 2}.next(random);
+  sale.from += 2;
+  sale.to += 2;
+  return sale;
+}
+
 }  // namespace unknot::bench

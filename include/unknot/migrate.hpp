@@ -13,8 +13,9 @@ struct Migration {
   int to_version;
 };
 
-/// All or nothing, and safe to run again or from several machines at once. Throws SchemaMismatch
-/// if the schema is newer than this release.
+/// Safe to run again, after an interruption, from several machines at once and while the tables are
+/// in use. Throws SchemaMismatch if a later release has changed them in a way that this one cannot
+/// use.
 Migration migrate(Pool& pool, std::source_location where = std::source_location::current());
 
 }  // namespace unknot

@@ -41,6 +41,12 @@ class TransferBatcher {
   [[nodiscard]] std::future<TransferResult> submit(
       Transfer request, std::source_location where = std::source_location::current());
 
+  /// The same two, for several legs.
+  MultiLegResult transfer_legs(MultiLegTransfer request,
+                               std::source_location where = std::source_location::current());
+  [[nodiscard]] std::future<MultiLegResult> submit_legs(
+      MultiLegTransfer request, std::source_location where = std::source_location::current());
+
  private:
   class Worker;
   std::unique_ptr<Worker> worker_;

@@ -11,6 +11,7 @@
 #include <unknot/error.hpp>
 #include <unknot/fail_at.hpp>
 #include <unknot/idempotency.hpp>
+#include <unknot/journal.hpp>
 #include <unknot/key.hpp>
 #include <unknot/lock_monitor.hpp>
 #include <unknot/lock_order.hpp>

@@ -17,4 +17,12 @@ inline void explain_missing_schema(const Error& error) {
   }
 }
 
+/// For calls to unknot's SQL functions, which refuse bad arguments with SQLSTATE 22023.
+inline void explain_function_error(const Error& error) {
+  explain_missing_schema(error);
+  if (error.sqlstate() == "22023") {
+    throw UsageError{error.fields()};
+  }
+}
+
 }  // namespace unknot::detail

@@ -1,5 +1,4 @@
-// A released version is never edited: add the next one. A version only adds, so that programs built
-// on an earlier release keep running during an upgrade.
+// A released version is never edited. Those after these three are in additions.cpp.
 #include "schema/versions.hpp"
 
 #include "schema/queue_tables.hpp"

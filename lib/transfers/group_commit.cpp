@@ -65,7 +65,7 @@ void put_off(Tickets group, const std::exception_ptr& setback, GroupOutcome& out
 }
 
 void deliver(std::unique_ptr<Ticket> ticket, Verdict verdict, GroupOutcome& outcome) {
-  if (auto* result = std::get_if<TransferResult>(&verdict)) {
+  if (auto* result = std::get_if<MultiLegResult>(&verdict)) {
     outcome.answers.push_back({.ticket = std::move(ticket), .result = std::move(*result)});
   } else if (const auto* unusable = std::get_if<Unusable>(&verdict)) {
     const UsageError error = Ledger::unusable_balance(*unusable, ticket->where);
@@ -80,13 +80,13 @@ void deliver(std::unique_ptr<Ticket> ticket, Verdict verdict, GroupOutcome& outc
 }
 
 bool is_applied(const Verdict& verdict) {
-  const auto* result = std::get_if<TransferResult>(&verdict);
+  const auto* result = std::get_if<MultiLegResult>(&verdict);
   return result != nullptr && result->outcome == TransferOutcome::applied;
 }
 
 void mark_in_doubt(Tickets& group, const std::vector<Verdict>& verdicts) {
   for (std::size_t index = 0; index < verdicts.size(); ++index) {
-    const auto* result = std::get_if<TransferResult>(&verdicts[index]);
+    const auto* result = std::get_if<MultiLegResult>(&verdicts[index]);
     if (result != nullptr && result->ok()) {
       group[index]->in_doubt = true;
     }
@@ -170,8 +170,10 @@ bool GroupCommit::write_assuming(TransactionState& state, const Ledger& ledger,
   verdicts.clear();
   std::vector<const Order*> orders;
   for (const Posting& posting : postings) {
-    orders.push_back(posting.order);
-    verdicts.emplace_back(TransferResult{TransferOutcome::applied, posting.order->id});
+    if (posting.leg == 0) {
+      orders.push_back(posting.order);
+      verdicts.emplace_back(MultiLegResult{{TransferOutcome::applied, posting.order->id}});
+    }
   }
   const bool observed = state.context().observer != nullptr;
   const std::vector<Key> keys = observed ? ledger.account_keys(orders) : std::vector<Key>{};
@@ -198,7 +200,7 @@ bool GroupCommit::judge_and_write(TransactionState& state, const Ledger& ledger,
 bool GroupCommit::write(TransactionState& state, const Ledger& ledger,
                         std::span<const Posting> postings) {
   writing_ = true;
-  Statement statement = ledger.write(postings, Ledger::OnTakenId::fail, where_);
+  Statement statement = ledger.write(postings, OnTakenId::fail, where_);
   return state.commit_after(std::move(statement), explain_missing_schema).value<bool>();
 }
 

@@ -17,7 +17,7 @@ namespace unknot::detail {
 struct GroupOutcome {
   struct Answer {
     std::unique_ptr<Ticket> ticket;
-    TransferResult result{};
+    MultiLegResult result{};
     std::exception_ptr failure{};  ///< if set, there is no result
   };
   std::vector<Answer> answers;

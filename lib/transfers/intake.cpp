@@ -49,12 +49,8 @@ void Intake::gather(std::size_t enough, pg::Deadline until) {
 
 Tickets Intake::take(std::size_t most) {
   const std::scoped_lock lock{mutex_};
-  Tickets taken;
-  while (!queue_.empty() && taken.size() < most) {
-    taken.push_back(std::move(queue_.front()));
-    queue_.pop_front();
-    --queued_;
-  }
+  Tickets taken = take_group(queue_, most);
+  queued_ -= taken.size();
   return taken;
 }
 

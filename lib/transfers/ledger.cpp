@@ -1,8 +1,5 @@
 #include "transfers/ledger.hpp"
 
-#include <algorithm>
-#include <cctype>
-#include <charconv>
 #include <unordered_set>
 
 #include <fmt/core.h>
@@ -15,107 +12,57 @@ namespace unknot::detail {
 namespace {
 
 // The server works out the table's full name each time, since the search path may have changed.
+constexpr std::string_view same_ledger_sql = R"(
+  leg.account_table = (pg_identify_object('pg_class'::regclass, $2::text::regclass, 0)).identity
+  AND leg.key_column = $3 AND leg.balance_column = $4)";
+
+// The id of a later leg gives an entry with no legs, which no order equals.
 constexpr std::string_view read_journal_sql = R"(
-  SELECT id, from_account, to_account, amount, writer,
-         account_table = (pg_identify_object('pg_class'::regclass, $2::text::regclass, 0)).identity
-           AND key_column = $3 AND balance_column = $4
-  FROM unknot.transfers WHERE id = ANY ($1::text[]))";
+  SELECT taken.id, taken.part_of IS NULL, leg.from_account, leg.to_account, leg.amount,
+         coalesce(taken.reverses, ''), leg.writer, {}
+  FROM unknot.transfers AS taken, unknot.legs_of(taken.id) AS leg
+  WHERE taken.id = ANY ($1::text[]) ORDER BY leg.leg)";
 
-// Counting `locked` takes every lock before the first write. A key that is not spelled as the
-// server prints it fails the check, because it may be another's twin. NaN sorts above Infinity. A
-// trigger, a rule or a changed column type could drop or alter an update with no error: the last
-// branch makes one.
-constexpr std::string_view write_template = R"(
-  WITH locked AS MATERIALIZED (
-    SELECT target.{key} AS key, change.delta, target.{balance} + change.delta AS balance
-    FROM unnest($9::text[], $10::numeric[], $11::numeric[]) AS change(key, delta, needed)
-    JOIN {table} AS target ON target.{key} = change.key::{key_type}
-    WHERE target.{key}::text COLLATE "C" = change.key
-      AND target.{balance} < 'Infinity'::numeric
-      AND (change.needed IS NULL OR target.{balance} >= change.needed)
-    {order_by} FOR NO KEY UPDATE OF target
-  ), journalled AS (
-    INSERT INTO unknot.transfers
-      (id, from_account, to_account, amount, writer, account_table, key_column, balance_column)
-    SELECT unnest($1::text[]), unnest($2::text[]), unnest($3::text[]), unnest($4::numeric[]),
-           unnest($5::bigint[]),
-           (SELECT (pg_identify_object('pg_class'::regclass, $6::text::regclass, 0)).identity),
-           $7, $8
-    WHERE (SELECT count(*) = cardinality($9) AND sum(delta) = 0 FROM locked)
-      AND NOT EXISTS (SELECT FROM unknot.transfers WHERE id = ANY ($1))
-    {conflict_clause}
-    RETURNING 1
-  ), updated AS (
-    UPDATE {table} AS target SET {balance} = locked.balance FROM locked
-    WHERE target.{key} = locked.key AND EXISTS (SELECT FROM journalled)
-    RETURNING target.{balance} = locked.balance AS is_exact
-  )
-  SELECT CASE
-    WHEN NOT EXISTS (SELECT FROM journalled) THEN false
-    WHEN count(*) = cardinality($9) AND bool_and(is_exact) THEN true
-    ELSE unknot.fail('a trigger or a rule changed the balances that the transfer wrote')
-  END FROM updated)";
+constexpr std::string_view legs_to_reverse_sql = R"(
+  SELECT to_account, from_account, amount FROM unknot.find_transfer($1) AS leg
+  WHERE {} ORDER BY leg.leg DESC)";
 
-std::optional<int> scale_of(const Column& balance, std::source_location where) {
-  if (balance.is_integer()) {
-    return 0;
-  }
-  if (balance.type != "numeric") {
-    throw UsageError{{.message = fmt::format("balance column {} is of type {}",
-                                             quote_identifier(balance.name), balance.type),
-                      .hint = "Exact amounts need numeric, bigint, integer or smallint.",
-                      .where = where}};
-  }
-  if (balance.type_modifier < 0) {
-    return std::nullopt;
-  }
-  // After a header size of 4, the low 11 bits hold the scale, which may be negative.
-  const int bits = (balance.type_modifier - 4) % 2048;
-  return bits < 1024 ? bits : bits - 2048;
-}
-
-bool is_bigint(std::string_view text) {
-  std::int64_t number = 0;
-  const char* const end = text.data() + text.size();
-  const auto [stop, error] = std::from_chars(text.data(), end, number);
-  return error == std::errc{} && stop == end;
-}
-
-/// PostgreSQL takes 32 hex digits, with a hyphen after any group of four, and braces around.
-bool is_uuid(std::string_view text) {
-  if (text.starts_with('{') && text.ends_with('}')) {
-    text = text.substr(1, text.size() - 2);
-  }
-  const auto is_hex = [](unsigned char c) { return std::isxdigit(c) != 0; };
-  for (int group = 0; group < 8; ++group) {
-    text.remove_prefix(group > 0 && text.starts_with('-') ? 1 : 0);
-    if (text.size() < 4 || !std::ranges::all_of(text.substr(0, 4), is_hex)) {
-      return false;
-    }
-    text.remove_prefix(4);
-  }
-  return text.empty();
-}
-
-/// Account keys come from outside. A malformed one names no account, and must not raise an error.
-bool could_be_key(const Column& column, std::string_view text) {
-  if (column.is_integer()) {
-    return is_bigint(text);
-  }
-  return column.type != "uuid" || is_uuid(text);
-}
+constexpr std::string_view read_reversals_sql =
+    "SELECT reverses, id FROM unknot.transfers WHERE reverses = $1";
 
 std::optional<Decimal> finite(const std::optional<std::string>& number) {
   const bool is_finite = number && *number != "NaN" && !number->ends_with("Infinity");
   return is_finite ? std::optional{Decimal{*number}} : std::nullopt;
 }
 
+Book::Account read_account(const Row& row) {
+  const auto limit = row.get<Text>(3);
+  return {.key = row.get<std::string>(1),
+          .balance = finite(row.get<Text>(2)),
+          .limit = finite(limit),
+          .has_unusable_limit = limit && !finite(limit),
+          .currency = row.get<Text>(4)};
+}
+
+void read_entries(const Result& journal, Book& book) {
+  for (const Row row : journal) {
+    Book::Entry& entry = book.entry(row.get<std::string>(0));
+    if (row.get<bool>(1)) {
+      entry.legs.push_back({row.get<std::string>(2), row.get<std::string>(3), row.get<Decimal>(4)});
+    }
+    entry.reverses = row.get<std::string>(5);
+    entry.writer = row.get<std::int64_t>(6);
+    entry.same_ledger = row.get<bool>(7);
+  }
+}
+
 }  // namespace
 
 std::shared_ptr<const Ledger> Ledger::of(TransactionState& state, const Accounts& accounts,
                                          std::source_location where) {
-  const std::string name = fmt::format("ledger{0}{1}{0}{2}{0}{3}", '\0', accounts.table,
-                                       accounts.key_column, accounts.balance_column);
+  const std::string name =
+      fmt::format("ledger{0}{1}{0}{2}{0}{3}{0}{4}{0}{5}", '\0', accounts.table, accounts.key_column,
+                  accounts.balance_column, accounts.limit_column, accounts.currency_column);
   return state.catalog().get<Ledger>(name, [&] {
     return Ledger{TableShape::look_up(state, accounts.table, where), accounts, where};
   });
@@ -123,53 +70,56 @@ std::shared_ptr<const Ledger> Ledger::of(TransactionState& state, const Accounts
 
 Ledger::Ledger(const TableShape& table, const Accounts& accounts, std::source_location where)
     : finder_(std::make_shared<RowFinder>(table, std::span{&accounts.key_column, 1}, where)),
-      balance_column_(table.column(accounts.balance_column, where)),
-      scale_(scale_of(balance_column_, where)),
-      table_sql_(table.name.sql()),
-      read_columns_sql_(fmt::format(", target.{}::text, target.{}",
-                                    quote_identifier(key_column().name),
-                                    quote_identifier(balance_column_.name))),
-      write_or_fail_sql_(write_sql("")),
-      write_or_nothing_sql_(write_sql("ON CONFLICT (id) DO NOTHING")) {
-  if (key_column().name == balance_column_.name) {
-    throw UsageError{{.message = fmt::format("column {} cannot be both the key and the balance",
-                                             quote_identifier(balance_column_.name)),
-                      .where = where}};
-  }
+      columns_(table, accounts, where),
+      read_columns_sql_(fmt::format(", target.{}::text, target.{}, {}, {}",
+                                    quote_identifier(columns_.key.name),
+                                    quote_identifier(columns_.balance.name), columns_.limit_sql,
+                                    columns_.currency_sql.value_or("NULL"))),
+      write_(*finder_, columns_) {}
+
+template <class Ids>
+Statement Ledger::journal_query(std::string_view sql, const Ids& ids,
+                                std::source_location where) const {
+  return detail::bind({fmt::format(fmt::runtime(sql), same_ledger_sql), where}, ids,
+                      finder_->table().sql(), columns_.key.name, columns_.balance.name);
 }
 
 Book Ledger::open(TransactionState& state, std::span<const Order* const> orders, Wait wait,
                   std::source_location where) const {
+  std::vector<Statement> trip;
+  RowRequest request{state,          finder_, account_keys(orders),
+                     {.wait = wait}, where,   read_columns_sql_};
+  request.add_to(trip);
+  const std::size_t journal_place = trip.size();
   std::vector<std::string_view> ids;
   ids.reserve(orders.size());
   for (const Order* order : orders) {
     ids.emplace_back(order->id);
   }
-
-  std::vector<Statement> trip;
-  RowRequest request{state,          finder_, account_keys(orders),
-                     {.wait = wait}, where,   read_columns_sql_};
-  request.add_to(trip);
-  trip.push_back(detail::bind({read_journal_sql, where}, ids, table_sql_, key_column().name,
-                              balance_column_.name));
+  trip.push_back(journal_query(read_journal_sql, ids, where));
+  for (const Order* order : orders) {
+    if (!order->reverses.empty()) {
+      trip.push_back(detail::bind({read_reversals_sql, where}, order->reverses));
+    }
+  }
   const std::vector<Result> results =
       run_waiting(state, wait, std::move(trip), explain_missing_schema);
 
   request.read(results);
 
-  Book book{scale_};
+  Book book{columns_.scale};
   for (const Key& skipped : request.outcome().skipped) {
     book.add_busy_account(skipped.to_string());
   }
   for (const Row row : results.front()) {
     const Key& spelling = request.keys().at(row.get<std::size_t>(0));
-    book.add_account(spelling.parts().front(), row.get<std::string>(1), finite(row.get<Text>(2)));
+    book.add_account(spelling.parts().front(), read_account(row));
   }
-  for (const Row row : results.back()) {
-    auto [id, from, to, amount, writer, same_ledger] =
-        row.as<std::string, std::string, std::string, Decimal, std::int64_t, bool>();
-    book.add_entry(std::move(id),
-                   {std::move(from), std::move(to), std::move(amount), writer, same_ledger});
+  read_entries(results[journal_place], book);
+  for (const Result& reversals : std::span{results}.subspan(journal_place + 1)) {
+    for (const Row row : reversals) {
+      book.add_reversal(row.get<std::string>(0), row.get<std::string>(1));
+    }
   }
   return book;
 }
@@ -180,43 +130,30 @@ std::optional<std::vector<Posting>> Ledger::assume_sound(
   postings.reserve(orders.size());
   std::unordered_set<std::string_view> ids{orders.size()};
   for (const Order* order : orders) {
-    const bool exact = order->amount > Decimal{} && (!scale_ || order->amount.fits_scale(*scale_));
-    const bool two_accounts = order->from != order->to && could_be_key(key_column(), order->from) &&
-                              could_be_key(key_column(), order->to);
-    if (!exact || !two_accounts || !ids.insert(order->id).second) {
+    if (!ids.insert(order->id).second) {
       return std::nullopt;
     }
-    postings.push_back({.order = order, .from = order->from, .to = order->to});
+    for (std::size_t index = 0; index < order->legs.size(); ++index) {
+      const auto& [from, to, amount] = order->legs[index];
+      const bool exact =
+          amount > Decimal{} && (!columns_.scale || amount.fits_scale(*columns_.scale));
+      if (!exact || from == to || !columns_.could_be_key(from) || !columns_.could_be_key(to)) {
+        return std::nullopt;
+      }
+      postings.push_back({.order = order, .leg = index, .from = from, .to = to});
+    }
   }
   return postings;
 }
 
-Statement Ledger::write(std::span<const Posting> postings, OnTakenId on_taken_id,
-                        std::source_location where) const {
-  std::vector<std::string_view> ids;
-  std::vector<std::string_view> senders;
-  std::vector<std::string_view> recipients;
-  std::vector<Decimal> amounts;
-  std::vector<std::int64_t> writers;
-  for (const auto& [order, from, to] : postings) {
-    ids.emplace_back(order->id);
-    senders.push_back(from);
-    recipients.push_back(to);
-    amounts.push_back(order->amount);
-    writers.push_back(order->writer);
+std::vector<Leg> Ledger::legs_to_reverse(TransactionState& state, const std::string& id,
+                                         std::source_location where) const {
+  std::vector<Leg> legs;
+  for (const Row row :
+       state.run_one(journal_query(legs_to_reverse_sql, id, where), explain_missing_schema)) {
+    legs.push_back({row.get<std::string>(0), row.get<std::string>(1), row.get<Decimal>(2)});
   }
-  std::vector<std::string_view> keys;
-  std::vector<Decimal> deltas;
-  std::vector<std::optional<Decimal>> needs;
-  for (auto& [account, delta, needed] : net_changes(postings)) {
-    keys.push_back(account);
-    deltas.push_back(std::move(delta));
-    needs.push_back(std::move(needed));
-  }
-  const std::string& sql =
-      on_taken_id == OnTakenId::fail ? write_or_fail_sql_ : write_or_nothing_sql_;
-  return detail::bind({sql, where}, ids, senders, recipients, amounts, writers, table_sql_,
-                      key_column().name, balance_column_.name, keys, deltas, needs);
+  return legs;
 }
 
 bool Ledger::is_taken_id(const Error& error) {
@@ -231,7 +168,9 @@ Error Ledger::write_refused(std::source_location where) {
 
 UsageError Ledger::unusable_balance(const Unusable& verdict, std::source_location where) {
   return UsageError{
-      {.message = fmt::format("the balance of account {} is NULL or not finite", verdict.account),
+      {.message =
+           fmt::format("the balance of account {} is NULL or not finite, or its limit is no number",
+                       verdict.account),
        .hint = "Correct it, and add a constraint that rules it out.",
        .where = where}};
 }
@@ -240,22 +179,15 @@ std::vector<Key> Ledger::account_keys(std::span<const Order* const> orders) cons
   std::vector<Key> keys;
   std::unordered_set<std::string_view> seen;
   for (const Order* order : orders) {
-    for (const std::string* account : {&order->from, &order->to}) {
-      if (seen.insert(*account).second && could_be_key(key_column(), *account)) {
-        keys.emplace_back(*account);
+    for (const Order::Leg& leg : order->legs) {
+      for (const std::string* account : {&leg.from, &leg.to}) {
+        if (seen.insert(*account).second && columns_.could_be_key(*account)) {
+          keys.emplace_back(*account);
+        }
       }
     }
   }
   return keys;
-}
-
-std::string Ledger::write_sql(std::string_view conflict_clause) const {
-  return fmt::format(fmt::runtime(write_template), fmt::arg("table", table_sql_),
-                     fmt::arg("key", quote_identifier(key_column().name)),
-                     fmt::arg("key_type", key_type(key_column())),
-                     fmt::arg("balance", quote_identifier(balance_column_.name)),
-                     fmt::arg("order_by", finder_->order_by_sql()),
-                     fmt::arg("conflict_clause", conflict_clause));
 }
 
 }  // namespace unknot::detail

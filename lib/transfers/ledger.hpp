@@ -19,14 +19,12 @@
 
 #include "locks/row_finder.hpp"
 #include "transfers/book.hpp"
+#include "transfers/ledger_write.hpp"
 
 namespace unknot::detail {
 
 class Ledger {
  public:
-  /// What the write does if a rival has journalled one of its ids in the meantime.
-  enum class OnTakenId { fail, write_nothing };
-
   static std::shared_ptr<const Ledger> of(TransactionState& state, const Accounts& accounts,
                                           std::source_location where);
   Ledger(const TableShape& table, const Accounts& accounts, std::source_location where);
@@ -39,9 +37,14 @@ class Ledger {
   [[nodiscard]] std::optional<std::vector<Posting>> assume_sound(
       std::span<const Order* const> orders) const;
 
-  /// The statement returns whether it wrote. `write_nothing` is for a single posting.
   [[nodiscard]] Statement write(std::span<const Posting> postings, OnTakenId on_taken_id,
-                                std::source_location where) const;
+                                std::source_location where) const {
+    return write_.of(postings, on_taken_id, where);
+  }
+
+  /// The legs that undo a transfer. None unless it was made on this table and these columns.
+  std::vector<Leg> legs_to_reverse(TransactionState& state, const std::string& id,
+                                   std::source_location where) const;
 
   [[nodiscard]] const RowFinder& finder() const { return *finder_; }
   [[nodiscard]] std::vector<Key> account_keys(std::span<const Order* const> orders) const;
@@ -52,16 +55,15 @@ class Ledger {
   static UsageError unusable_balance(const Unusable& verdict, std::source_location where);
 
  private:
-  [[nodiscard]] std::string write_sql(std::string_view conflict_clause) const;
-  [[nodiscard]] const Column& key_column() const { return finder_->key_columns().front(); }
+  /// `sql` takes `ids` as $1, and has {} where it asks whether row `leg` is of this ledger.
+  template <class Ids>
+  [[nodiscard]] Statement journal_query(std::string_view sql, const Ids& ids,
+                                        std::source_location where) const;
 
   std::shared_ptr<const RowFinder> finder_;
-  Column balance_column_;
-  std::optional<int> scale_;
-  std::string table_sql_;
+  AccountColumns columns_;
   std::string read_columns_sql_;
-  std::string write_or_fail_sql_;
-  std::string write_or_nothing_sql_;
+  LedgerWrite write_;
 };
 
 }  // namespace unknot::detail

@@ -38,17 +38,19 @@ class TransferBatcher::Worker {
     thread_.join();
   }
 
-  std::future<TransferResult> submit(Transfer request, bool caller_blocks,
-                                     std::source_location where) {
+  template <class Answer>
+  std::future<Answer> submit(MultiLegTransfer request, bool caller_blocks,
+                             std::source_location where) {
     detail::require_outside_transaction(pool_, "TransferBatcher",
                                         "Use transfer(tx, ...), or after_commit().", where);
-    detail::require_id_if_wanted(requires_id_, request, where);
-    auto ticket = std::make_unique<Ticket>(
-        Ticket{.order = detail::Order::accept(std::move(request), next_writer_++, where),
-               .deadline = pg::Clock::now() + options_.deadline,
-               .where = where,
-               .caller_blocks = caller_blocks});
-    std::future<TransferResult> answer = ticket->answer.get_future();
+    std::promise<Answer> promise;
+    std::future<Answer> answer = promise.get_future();
+    auto ticket = std::make_unique<Ticket>(Ticket{
+        .order = detail::Order::accept(std::move(request), requires_id_, next_writer_++, where),
+        .deadline = pg::Clock::now() + options_.deadline,
+        .where = where,
+        .caller_blocks = caller_blocks,
+        .answer = std::move(promise)});
     intake_.push(std::move(ticket));
     return answer;
   }
@@ -72,9 +74,11 @@ class TransferBatcher::Worker {
 
   void commit_fresh() {
     Tickets group = intake_.take(options_.max_batch);
+    const auto is_held_up = [&](const detail::Order::Leg& leg) {
+      return busy_accounts_.contains(leg.from) || busy_accounts_.contains(leg.to);
+    };
     for (auto& ticket : group) {
-      if (busy_accounts_.contains(ticket->order.from) ||
-          busy_accounts_.contains(ticket->order.to)) {
+      if (std::ranges::any_of(ticket->order.legs, is_held_up)) {
         parked_.push_back(std::move(ticket));
       }
     }
@@ -103,12 +107,8 @@ class TransferBatcher::Worker {
     const pg::Deadline started = pg::Clock::now();
     const Patience patience = patience_for_parked(started);
     busy_accounts_.clear();
-    Tickets waiting = std::exchange(parked_, {});
-    for (auto first = waiting.begin(); first != waiting.end();) {
-      const auto last =
-          first + std::min(waiting.end() - first, static_cast<std::ptrdiff_t>(options_.max_batch));
-      commit({std::make_move_iterator(first), std::make_move_iterator(last)}, patience);
-      first = last;
+    for (auto waiting = std::exchange(parked_, {}); !waiting.empty();) {
+      commit(detail::take_group(waiting, options_.max_batch), patience);
     }
     // Fresh transfers get at least half of the time.
     const pg::Deadline now = pg::Clock::now();
@@ -139,13 +139,16 @@ class TransferBatcher::Worker {
 
     std::size_t expected = intake_.release(outcome.answers.size());
     // Newest first: a caller that waits for its oldest future then wakes once, not once for each.
-    for (auto& [ticket, result, failure] : std::views::reverse(outcome.answers)) {
-      expected += ticket->caller_blocks ? 1U : 0U;
-      if (failure) {
-        ticket->answer.set_exception(failure);
-      } else {
-        ticket->answer.set_value(std::move(result));
-      }
+    for (auto& answer : std::views::reverse(outcome.answers)) {
+      expected += answer.ticket->caller_blocks ? 1U : 0U;
+      const auto keep = [&](auto& promise) {
+        if (answer.failure) {
+          promise.set_exception(answer.failure);
+        } else {
+          promise.set_value(std::move(answer.result));
+        }
+      };
+      std::visit(keep, answer.ticket->answer);
     }
     return expected;
   }
@@ -156,7 +159,7 @@ class TransferBatcher::Worker {
   std::atomic<std::int64_t> next_writer_ = detail::random_int64();
   detail::GroupCommit commit_;
   detail::Intake intake_;
-  Tickets parked_;
+  std::deque<std::unique_ptr<Ticket>> parked_;
   std::unordered_set<std::string> busy_accounts_;
   pg::Deadline retry_parked_at_;
   pg::Deadline queue_parked_at_;
@@ -176,11 +179,25 @@ TransferBatcher::TransferBatcher(Pool& pool, Accounts accounts, BatcherOptions o
 TransferBatcher::~TransferBatcher() = default;
 
 TransferResult TransferBatcher::transfer(Transfer request, std::source_location where) {
-  return worker_->submit(std::move(request), /*caller_blocks=*/true, where).get();
+  return worker_
+      ->submit<TransferResult>(detail::as_one_leg(std::move(request)), /*caller_blocks=*/true,
+                               where)
+      .get();
 }
 
 std::future<TransferResult> TransferBatcher::submit(Transfer request, std::source_location where) {
-  return worker_->submit(std::move(request), /*caller_blocks=*/false, where);
+  return worker_->submit<TransferResult>(detail::as_one_leg(std::move(request)),
+                                         /*caller_blocks=*/false, where);
+}
+
+MultiLegResult TransferBatcher::transfer_legs(MultiLegTransfer request,
+                                              std::source_location where) {
+  return worker_->submit<MultiLegResult>(std::move(request), /*caller_blocks=*/true, where).get();
+}
+
+std::future<MultiLegResult> TransferBatcher::submit_legs(MultiLegTransfer request,
+                                                         std::source_location where) {
+  return worker_->submit<MultiLegResult>(std::move(request), /*caller_blocks=*/false, where);
 }
 
 }  // namespace unknot

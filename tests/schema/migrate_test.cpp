@@ -45,6 +45,76 @@ TEST_F(Migrations, KeepAllThatVersionOneStored) {
             81);
 }
 
+class UpgradeInUse : public Database {
+ protected:
+  UpgradeInUse() {
+    admin.exec_script(tool::read_file(UNKNOT_TEST_DATA "/schema_v1.sql"));
+    admin.exec(journal_sql(1, 5000));
+  }
+
+  /// As the first release writes it.
+  static std::string journal_sql(int first, int last) {
+    return "INSERT INTO unknot.transfers (id, writer, account_table, key_column, balance_column, "
+           "from_account, to_account, amount) SELECT n, n, 'public.accounts', 'id', 'balance', "
+           "'1', '2', 1 FROM generate_series(" +
+           std::to_string(first) + ", " + std::to_string(last) + ") AS n";
+  }
+
+  int invalid_indexes() { return count("pg_index WHERE NOT indisvalid"); }
+};
+
+TEST_F(UpgradeInUse, RewritesNothingAndLetsWritersPassWhileItWaits) {
+  const char* file_sql = "SELECT pg_relation_filenode('unknot.transfers')::bigint";
+  const auto file = admin.exec(file_sql).value<std::int64_t>();
+  Connection reader = holding("SELECT FROM unknot.transfers LIMIT 1");
+  std::vector<std::future<Migration>> runs;
+  runs.reserve(3);
+  for (int machine = 0; machine < 3; ++machine) {
+    runs.push_back(in_background([&] { return migrate(pool); }));
+  }
+  wait_until("the upgrade asks for the table", [&] {
+    return count(
+               "pg_locks WHERE mode = 'AccessExclusiveLock' AND NOT granted "
+               "AND relation = 'unknot.transfers'::regclass") > 0;
+  });
+  admin.exec(journal_sql(5001, 5001));
+  Connection{std::move(reader)}.exec("COMMIT");
+  for (auto& run : runs) {
+    EXPECT_GT(run.get().to_version, 3);
+  }
+  EXPECT_EQ(admin.exec(file_sql).value<std::int64_t>(), file);
+  EXPECT_EQ(count("pg_indexes WHERE tablename = 'transfers'"), 5);
+  EXPECT_EQ(invalid_indexes(), 0);
+  // What the first release's migrate() looks at.
+  EXPECT_EQ(admin.exec("SELECT max(version) FROM unknot.migrations").value<int>(), 3);
+  pool = Pool{conninfo};
+  EXPECT_EQ(deadlocks_after_disconnect(), 0);
+}
+
+TEST_F(UpgradeInUse, ResumesAnInterruptedIndex) {
+  Connection old_snapshot = holding("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ");
+  old_snapshot.exec("SELECT 1");
+  auto interrupted = in_background([&] { return migrate(pool); });
+  const std::string builder =
+      "pg_stat_activity WHERE datname = current_database() AND wait_event = 'virtualxid'";
+  wait_until("the build waits for the snapshot", [&] { return count(builder) > 0; });
+  admin.exec(journal_sql(5001, 5001));
+  admin.exec("SELECT pg_terminate_backend(pid) FROM " + builder);
+  EXPECT_THROW(interrupted.get(), Error);
+  EXPECT_EQ(invalid_indexes(), 1);
+
+  old_snapshot.exec("COMMIT");
+  EXPECT_EQ(migrate(pool).from_version, 3);
+  EXPECT_EQ(invalid_indexes(), 0);
+  EXPECT_EQ(count("unknot.additions WHERE finished_at IS NULL"), 0);
+}
+
+TEST_F(Migrations, AcceptTheAdditionsOfALaterRelease) {
+  migrate(pool);
+  admin.exec("INSERT INTO unknot.additions (version, finished_at) VALUES (999, now())");
+  EXPECT_EQ(migrate(pool).to_version, 999);
+}
+
 TEST_F(Migrations, RefuseANewerSchema) {
   migrate(pool);
   admin.exec("INSERT INTO unknot.migrations (version) VALUES (999)");

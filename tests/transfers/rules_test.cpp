@@ -1,39 +1,13 @@
-// The rules hold alike for a transfer that joins a transaction and for both paths of the batcher.
+// The rules hold alike for a transfer that joins a transaction, for both paths of the batcher
+// and for the SQL functions.
 #include "system/files.hpp"
-#include "transfers/fixture.hpp"
+#include "transfers/each_way.hpp"
 
 namespace unknot::test {
 namespace {
 
-enum class Way { joined, batcher, warm_batcher };
-
-class TransferRules : public Transfers, public testing::WithParamInterface<Way> {
- protected:
-  TransferResult send(const Transfer& request) {
-    if (GetParam() == Way::joined) {
-      return transact(pool, [&](Transaction& tx) { return transfer(tx, accounts, request); });
-    }
-    TransferBatcher batcher{pool, accounts};
-    if (GetParam() == Way::warm_batcher) {
-      for (int round = 0; round < 4; ++round) {
-        const bool forth = round % 2 == 0;
-        std::ignore = batcher.transfer({spare[forth ? 0 : 1], spare[forth ? 1 : 0], 1});
-      }
-    }
-    return batcher.transfer(request);
-  }
-
-  TransferOutcome outcome(const Key& from, const Key& to, const char* amount,
-                          const std::string& id = "") {
-    return send({.from = from, .to = to, .amount = Decimal{amount}, .id = id}).outcome;
-  }
-
-  Accounts accounts;
-  std::vector<Key> spare{5, 6};
-};
-
 INSTANTIATE_TEST_SUITE_P(EachWay, TransferRules,
-                         testing::Values(Way::joined, Way::batcher, Way::warm_batcher));
+                         testing::Values(Way::joined, Way::batcher, Way::warm_batcher, Way::sql));
 
 TEST_P(TransferRules, MoveTheMoneyAndJournalIt) {
   EXPECT_EQ(outcome(1, 2, "100.00", "k"), applied);
@@ -167,14 +141,20 @@ TEST_P(TransferRules, ABadSetUpIsNamed) {
   accounts = {.balance_column = "rough"};
   EXPECT_TRUE(contains(refusal().message(), "double precision"));
   accounts = {.balance_column = "id"};
-  EXPECT_TRUE(contains(refusal().message(), "both the key and the balance"));
+  EXPECT_TRUE(contains(refusal().message(), "cannot be both"));
   admin.exec_script(
       "CREATE TABLE parent (LIKE accounts INCLUDING ALL); CREATE TABLE child () INHERITS (parent)");
   accounts = {.table = "parent"};
   EXPECT_TRUE(contains(refusal().hint(), "INHERITS"));
+  accounts = {.limit_column = "rough"};
+  EXPECT_TRUE(contains(refusal().message(), "double precision"));
+  accounts = {.currency_column = "curency"};
+  EXPECT_TRUE(contains(refusal().message(), "no column \"curency\""));
+  accounts = {.table = "accounts; SELECT 1"};
+  EXPECT_TRUE(contains(refusal().message(), "there is no table"));
   accounts = {};
   admin.exec("DROP SCHEMA unknot CASCADE");
-  EXPECT_TRUE(contains(refusal().hint(), "unknot migrate"));
+  EXPECT_TRUE(GetParam() == Way::sql || contains(refusal().hint(), "unknot migrate"));
 }
 
 TEST_F(Transfers, AnIdCanBeRequired) {

@@ -47,5 +47,32 @@ TEST_F(Transfers, TwoProcessesOfSixteenThreadsConserveMoneyWithoutDeadlock) {
   std::cout << applied_count << " applied, " << refused_count << " refused\n";
 }
 
+TEST_F(Transfers, PgbenchAndABatcherShareFiveAccountsAndTheirIds) {
+  const TemporaryDirectory folder;
+  const std::string script = folder.write("pay.sql", R"(
+    \set n random(1, 1500)
+    \set payer 1 + :n % 5
+    \set payee 1 + (:n / 5) % 5
+    SELECT outcome FROM unknot.transfer(account_table => 'accounts', id => 'k' || :n,
+      from_account => :payer::text, to_account => :payee::text, amount => 1 + :n % 40))");
+  {
+    Running pgbench{{.command = {shared_server().binaries() / "pgbench", "-n", "-c", "8", "-t",
+                                 "100", "--random-seed=1", "-f", script, conninfo}}};
+    auto finished = in_background([&] { return pgbench.finish(); });
+    TransferBatcher batcher{pool};
+    for (int n = 1; !is_ready(finished); n = 1 + (n % 1500)) {
+      const Transfer request{1 + (n % 5), 1 + (n / 5 % 5), 1 + (n % 40), "k" + std::to_string(n)};
+      EXPECT_NE(batcher.transfer(request).outcome, key_reused);
+    }
+    EXPECT_TRUE(contains(finished.get().output, "processed: 800/800"));
+  }
+  EXPECT_GT(count("unknot.transfers WHERE writer = 0"), 0);
+  EXPECT_GT(count("unknot.transfers WHERE writer <> 0"), 0);
+  EXPECT_EQ(accounts_at_odds_with_journal(), 0);
+  EXPECT_EQ(run_unknot({"audit", "-d", conninfo, "--opening-balance", "100"}).status, 0);
+  pool = Pool{conninfo};
+  EXPECT_EQ(deadlocks_after_disconnect(), 0);
+}
+
 }  // namespace
 }  // namespace unknot::test

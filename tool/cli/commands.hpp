@@ -9,6 +9,7 @@ namespace unknot::tool {
 Program unknot_program();
 
 std::shared_ptr<Command> make_analyze_command();
+std::shared_ptr<Command> make_audit_command();
 std::shared_ptr<Command> make_check_command();
 std::shared_ptr<Command> make_demo_command();
 std::shared_ptr<Command> make_doctor_command();
@@ -24,6 +25,7 @@ std::shared_ptr<Command> make_queue_stats_command();
 std::shared_ptr<Command> make_queue_work_command();
 std::shared_ptr<Command> make_record_command();
 std::shared_ptr<Command> make_replay_command();
+std::shared_ptr<Command> make_statement_command();
 std::shared_ptr<Command> make_transfer_command();
 std::shared_ptr<Command> make_watch_command();
 

@@ -7,6 +7,7 @@
 #include <unknot/error.hpp>
 #include <unknot/transfer_batcher.hpp>
 
+#include "cli/account_flags.hpp"
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
 #include "transfers/order.hpp"
@@ -29,33 +30,40 @@ bool is_bad_input(const Error& error) {
 class TransferCommand : public Command {
  public:
   Usage usage() override {
-    return {.name = "transfer",
-            .summary = "Move money between two rows of your table, once, with a journal row",
-            .example = "unknot transfer -d shop --table accounts --id order-1042 1 2 19.99",
-            .flags = {
+    return {
+        .name = "transfer",
+        .summary = "Move money between two rows of your table, once, with a journal row",
+        .example = "unknot transfer -d shop --table accounts --id order-1042 1 2 19.99",
+        .flags = where_.between(
+            {
                 {"FROM", &from_, "The sender's key", "", true},
                 {"TO", &to_, "The recipient's key", "", true},
                 {"AMOUNT", &amount_, "An exact amount, such as 19.99", "", true},
-                {"--table", &table_, "The table of accounts", "TABLE", true},
-                {"--key-column", &accounts_.key_column, "Its unique key", "COLUMN"},
-                {"--balance-column", &accounts_.balance_column, "Its balance", "COLUMN"},
+            },
+            {
+                {"--limit-column", &where_.accounts.limit_column,
+                 "Its lowest balance, NULL for none", "COLUMN"},
+                {"--currency-column", &where_.accounts.currency_column, "Its currency", "COLUMN"},
+                {"--metadata", &metadata_, "Kept in the journal", "JSON"},
                 {"--id", &id_, "An idempotency key: money moves once per id", "KEY"},
-                {"--require-id", &accounts_.require_id, "Move nothing without a proper --id"},
+                {"--require-id", &where_.accounts.require_id, "Move nothing without a proper --id"},
                 {"--timeout", &timeout_, "Give up after this long (default 30s)", "TIME"},
-            }};
+            })};
   }
 
   int run(const CommonFlags& common) override {
     Output output{common};
     check_id();
-    Transfer request{.from = from_, .to = to_, .amount = {}, .id = id_.value_or("")};
+    Transfer request{
+        .from = from_, .to = to_, .amount = {}, .id = id_.value_or(""), .metadata = metadata_};
     try {
       request.amount = Decimal{amount_};
     } catch (const UsageError& error) {
       report(output, to_string(TransferOutcome::invalid_amount), request.id, error.message());
       throw;
     }
-    request.id = detail::Order::accept(request, detail::random_int64(), {}).id;
+    request.id =
+        detail::Order::accept(detail::as_one_leg(request), false, detail::random_int64(), {}).id;
     if (!id_) {
       // Shown first, because the transfer may commit even if this process is killed.
       std::cerr << "unknot: without --id, a repeat moves the money again. If this is interrupted, "
@@ -94,7 +102,7 @@ class TransferCommand : public Command {
       throw UsageError{{.message = "--id is empty, so a repeat would move the money again",
                         .hint = "Give a key. If it comes from a shell variable, that is unset."}};
     }
-    if (!id_ && accounts_.require_id) {
+    if (!id_ && where_.accounts.require_id) {
       throw UsageError{{.message = "--require-id is set, and there is no --id",
                         .hint = "Give a key that names this payment, such as --id order-1042."}};
     }
@@ -103,7 +111,7 @@ class TransferCommand : public Command {
       const UsageError doubt{
           {.message = fmt::format("--id is \"{}\", which looks like no key", *id_),
            .hint = "If it comes from a shell variable, that may be unset."}};
-      if (accounts_.require_id || id_ == "--require-id") {
+      if (where_.accounts.require_id || id_ == "--require-id") {
         throw UsageError{doubt};
       }
       print_error(doubt);
@@ -111,11 +119,10 @@ class TransferCommand : public Command {
   }
 
   TransferResult send(const CommonFlags& common, const Transfer& request) {
-    accounts_.table = table_.value_or("");
     BatcherOptions options;
     options.deadline = std::max(timeout_.value_or(options.deadline), std::chrono::milliseconds{1});
     Pool pool{common.conninfo()};
-    return TransferBatcher{pool, accounts_, options}.transfer(request);
+    return TransferBatcher{pool, where_.parsed(), options}.transfer(request);
   }
 
   void report(Output& output, std::string_view outcome, const std::string& id,
@@ -146,8 +153,8 @@ class TransferCommand : public Command {
   std::string from_;
   std::string to_;
   std::string amount_;
-  std::optional<std::string> table_;
-  Accounts accounts_;
+  AccountFlags where_;
+  std::string metadata_;
   std::optional<std::string> id_;
   Flag::Duration timeout_;
 };

@@ -4,6 +4,7 @@
 
 #include "doctor/settings.hpp"
 #include "pg/session.hpp"
+#include "schema/additions.hpp"
 #include "schema/versions.hpp"
 
 namespace unknot::tool {
@@ -95,14 +96,25 @@ class Examination {
         !value<bool>("has_table_privilege('unknot.migrations', 'SELECT')")) {
       return {"schema", Status::note, "This role may not read the version of unknot's tables."};
     }
-    const auto found = value<std::size_t>("coalesce(max(version), 0) FROM unknot.migrations");
-    const std::size_t newest = detail::schema_versions().size();
+    int found = value<int>("coalesce(max(version), 0) FROM unknot.migrations");
+    const int newest = detail::schema_additions().back().version;
+    if (found > std::ssize(detail::schema_versions())) {
+      return {
+          "schema", Status::change,
+          fmt::format("unknot's tables are at version {}, which this release cannot use.", found),
+          "Upgrade unknot."};
+    }
+    if (found == std::ssize(detail::schema_versions()) &&
+        value<bool>("to_regclass('unknot.additions') IS NOT NULL")) {
+      found = std::max(found, value<int>("coalesce(max(version), 0) FROM unknot.additions "
+                                         "WHERE finished_at IS NOT NULL"));
+    }
     const std::string finding = fmt::format("unknot's tables are at version {}", found);
-    if (found == newest) {
+    if (found >= newest) {
       return {"schema", Status::ok, finding + '.'};
     }
     return {"schema", Status::change, fmt::format("{}, and this release has {}.", finding, newest),
-            found < newest ? "Run `unknot migrate`." : "Upgrade unknot."};
+            "Run `unknot migrate`."};
   }
 
   Checkup rights() {
