@@ -25,6 +25,8 @@ constexpr std::string_view settings_sql = R"(
          set_config('jit', 'off', true))";
 
 constexpr int sound_groups_to_assume = 3;
+// Looking ids up first costs a tenth of a write. Not doing so costs an error in the server's log.
+constexpr int sound_groups_to_trust_ids = 200;
 
 void fail(std::unique_ptr<Ticket> ticket, std::exception_ptr failure, GroupOutcome& outcome) {
   if (ticket->in_doubt) {
@@ -136,6 +138,7 @@ void GroupCommit::commit(const Tickets& group, Patience patience, std::vector<Ve
   // Assuming wrongly costs a transaction, so it is tried only while groups have been sound.
   bool assume = sound_groups_ >= sound_groups_to_assume && wait.kind() == Wait::Kind::forever;
   const int sound_before = std::exchange(sound_groups_, 0);
+  trusts_ids_ = assume && sound_before >= sound_groups_to_trust_ids;
   bool written = false;
   const auto work = [&](Transaction& tx) {
     TransactionState& state = Access::state(tx);
@@ -160,7 +163,7 @@ void GroupCommit::commit(const Tickets& group, Patience patience, std::vector<Ve
     }
   }
   if (std::ranges::all_of(verdicts, is_applied)) {
-    sound_groups_ = std::min(sound_before + 1, sound_groups_to_assume);
+    sound_groups_ = std::min(sound_before + 1, sound_groups_to_trust_ids);
   }
 }
 
@@ -200,7 +203,8 @@ bool GroupCommit::judge_and_write(TransactionState& state, const Ledger& ledger,
 bool GroupCommit::write(TransactionState& state, const Ledger& ledger,
                         std::span<const Posting> postings) {
   writing_ = true;
-  Statement statement = ledger.write(postings, OnTakenId::fail, where_);
+  Statement statement =
+      ledger.write(postings, trusts_ids_ ? OnTakenId::fail : OnTakenId::fail_if_just_taken, where_);
   return state.commit_after(std::move(statement), explain_missing_schema).value<bool>();
 }
 
@@ -239,7 +243,9 @@ void GroupCommit::recover(Tickets group, Patience patience, GroupOutcome& outcom
   } catch (const SerializationFailure&) {
     isolate(std::move(group), patience, outcome);
   } catch (const Error& error) {
-    if (!may_be_one_transfers_fault(error)) {
+    if (Ledger::is_taken_id(error) && std::exchange(trusts_ids_, false)) {
+      run(std::move(group), patience, outcome);
+    } else if (!may_be_one_transfers_fault(error)) {
       fail_all(std::move(group), failure, outcome);
     } else if (group.size() > 1 || Ledger::is_taken_id(error)) {
       isolate(std::move(group), patience, outcome);

@@ -54,8 +54,9 @@ class GroupCommit {
   Pool& pool_;
   Accounts accounts_;
   std::source_location where_;
-  bool writing_ = false;  // whether the last transaction got as far as its write
-  int sound_groups_ = 0;  // how many in a row had no refusal
+  bool writing_ = false;     // whether the last transaction got as far as its write
+  bool trusts_ids_ = false;  // whether it left repeated ids to the primary key
+  int sound_groups_ = 0;     // how many in a row had no refusal
 };
 
 }  // namespace unknot::detail

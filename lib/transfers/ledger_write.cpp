@@ -20,18 +20,18 @@ constexpr std::string_view write_template = R"(
       AND abs(target.{balance}::numeric) < 'Infinity'
       AND (target.{balance} - change.needed >= {limit}) IS NOT FALSE
     {order_by} FOR NO KEY UPDATE OF target
-  ), opening AS MATERIALIZED (
-    SELECT jsonb_object_agg(spelling, opening) AS balances, {currencies} AS currencies
-    FROM locked HAVING count(*) = cardinality($4) AND sum(delta) = 0
-  ), sound AS MATERIALIZED (
-    SELECT balances FROM opening
-    WHERE NOT EXISTS (SELECT FROM unknot.transfers WHERE id = ANY ($7::text[])) {currency_check}
+  ), sound AS (
+    SELECT balances FROM (
+      SELECT jsonb_object_agg(spelling, opening) AS balances, {currencies} AS currencies
+      FROM locked HAVING count(*) = cardinality($4) AND sum(delta) = 0) AS opening
+    WHERE true {id_check} {currency_check}
   ), legs AS NOT MATERIALIZED (
-    SELECT unnest($7) AS id, unnest($8::text[]) AS sender, unnest($9::text[]) AS recipient,
+    SELECT balances, unnest($7::text[]) AS id, unnest($8::text[]) AS sender, unnest($9::text[]) AS recipient,
            unnest($10::numeric[]) AS amount, unnest($11::bigint[]) AS writer,
            unnest($12::numeric[]) AS sender_so_far, unnest($13::numeric[]) AS recipient_so_far,
            unnest($14::integer[]) AS leg, unnest($15::integer[]) AS legs,
            unnest($16::text[]) AS reverses, unnest($17::text[]) AS metadata
+    FROM sound
   ), {inserts}, updated AS (
     UPDATE {table} AS target SET {balance} = locked.opening + locked.delta FROM locked
     WHERE target.{key} = locked.key AND EXISTS (SELECT FROM journalled)
@@ -42,6 +42,9 @@ constexpr std::string_view write_template = R"(
     WHEN count(*) = cardinality($4) AND bool_and(is_exact) THEN true
     ELSE unknot.fail('a trigger or a rule changed the balances that the transfer wrote')
   END FROM updated)";
+
+constexpr std::string_view id_check =
+    "AND NOT EXISTS (SELECT FROM unknot.transfers WHERE id = ANY ($7::text[]))";
 
 constexpr std::string_view currency_check = R"(
   AND NOT EXISTS (SELECT FROM unnest($8::text[], $9::text[]) AS leg(sender, recipient)
@@ -56,8 +59,8 @@ constexpr std::string_view insert_template = R"(
   SELECT CASE WHEN leg > 1 THEN id || '/leg-' || leg || '/' || gen_random_uuid() ELSE id END,
          CASE WHEN leg > 1 THEN id END, coalesce(leg, 1), coalesce(legs, 1), reverses,
          metadata::jsonb, sender, recipient, amount, writer,
-         {round}((SELECT balances FROM sound)[sender]::numeric + sender_so_far {scale}),
-         {round}((SELECT balances FROM sound)[recipient]::numeric + recipient_so_far {scale}),
+         {round}(balances[sender]::numeric + sender_so_far {scale}),
+         {round}(balances[recipient]::numeric + recipient_so_far {scale}),
          (SELECT (pg_identify_object('pg_class'::regclass, $1::text::regclass, 0)).identity), $2, $3
   FROM legs WHERE {condition})";
 
@@ -67,11 +70,11 @@ std::string inserts_sql(const AccountColumns& columns, OnTakenId on_taken_id) {
                        fmt::arg("round", columns.scale ? "round" : ""),
                        fmt::arg("scale", columns.scale ? fmt::format(", {}", *columns.scale) : ""));
   };
-  if (on_taken_id == OnTakenId::fail) {
-    return fmt::format("journalled AS ({} RETURNING 1)", insert_if("EXISTS (SELECT FROM sound)"));
+  if (on_taken_id != OnTakenId::write_nothing) {
+    return fmt::format("journalled AS ({} RETURNING 1)", insert_if("true"));
   }
   return fmt::format("journalled AS ({} ON CONFLICT (id) DO NOTHING RETURNING 1), later AS ({})",
-                     insert_if("EXISTS (SELECT FROM sound) AND coalesce(leg, 1) = 1"),
+                     insert_if("coalesce(leg, 1) = 1"),
                      insert_if("EXISTS (SELECT FROM journalled) AND leg > 1"));
 }
 
@@ -86,6 +89,7 @@ std::string write_sql(const RowFinder& finder, const AccountColumns& columns,
       fmt::arg("limit", columns.limit_sql),
       fmt::arg("currency", columns.currency_sql.value_or("NULL")),
       fmt::arg("currencies", has_currency ? "jsonb_object_agg(spelling, currency)" : "NULL"),
+      fmt::arg("id_check", on_taken_id == OnTakenId::fail_if_just_taken ? id_check : ""),
       fmt::arg("currency_check", has_currency ? currency_check : ""),
       fmt::arg("order_by", finder.order_by_sql()),
       fmt::arg("inserts", inserts_sql(columns, on_taken_id)));
@@ -104,8 +108,9 @@ LedgerWrite::LedgerWrite(const RowFinder& finder, const AccountColumns& columns)
     : table_sql_(finder.table().sql()),
       key_name_(columns.key.name),
       balance_name_(columns.balance.name),
-      or_fail_sql_(write_sql(finder, columns, OnTakenId::fail)),
-      or_nothing_sql_(write_sql(finder, columns, OnTakenId::write_nothing)) {}
+      sql_{write_sql(finder, columns, OnTakenId::fail),
+           write_sql(finder, columns, OnTakenId::fail_if_just_taken),
+           write_sql(finder, columns, OnTakenId::write_nothing)} {}
 
 Statement LedgerWrite::of(std::span<const Posting> postings, OnTakenId on_taken_id,
                           std::source_location where) const {
@@ -147,10 +152,10 @@ Statement LedgerWrite::of(std::span<const Posting> postings, OnTakenId on_taken_
     deltas.push_back(std::move(delta));
     needs.push_back(std::move(needed));
   }
-  return detail::bind({on_taken_id == OnTakenId::fail ? or_fail_sql_ : or_nothing_sql_, where},
-                      table_sql_, key_name_, balance_name_, keys, deltas, needs, ids, senders,
-                      recipients, amounts, writers, changes.senders_so_far,
-                      changes.recipients_so_far, leg_numbers, leg_counts, reversed, metadata);
+  return detail::bind({sql_.at(static_cast<std::size_t>(on_taken_id)), where}, table_sql_,
+                      key_name_, balance_name_, keys, deltas, needs, ids, senders, recipients,
+                      amounts, writers, changes.senders_so_far, changes.recipients_so_far,
+                      leg_numbers, leg_counts, reversed, metadata);
 }
 
 }  // namespace unknot::detail

@@ -1,6 +1,7 @@
 // The one statement that locks, checks and writes. It writes nothing unless every leg is sound.
 #pragma once
 
+#include <array>
 #include <source_location>
 #include <span>
 #include <string>
@@ -11,8 +12,12 @@
 
 namespace unknot::detail {
 
-/// What the write does if a rival has journalled one of its ids in the meantime.
-enum class OnTakenId { fail, write_nothing };
+/// What the write does if one of its ids is in the journal.
+enum class OnTakenId {
+  fail,
+  fail_if_just_taken,  ///< looks first, and writes nothing if it sees one
+  write_nothing,
+};
 
 class LedgerWrite {
  public:
@@ -26,8 +31,7 @@ class LedgerWrite {
   std::string table_sql_;
   std::string key_name_;
   std::string balance_name_;
-  std::string or_fail_sql_;
-  std::string or_nothing_sql_;
+  std::array<std::string, 3> sql_;  // for each OnTakenId
 };
 
 }  // namespace unknot::detail

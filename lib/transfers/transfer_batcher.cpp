@@ -55,6 +55,22 @@ class TransferBatcher::Worker {
     return answer;
   }
 
+  /// Waking a group's callers one by one takes as long as writing their transfers, so they first
+  /// wait together. One that is left out twice waits alone, and is disturbed no more.
+  template <class Answer>
+  Answer transfer(MultiLegTransfer request, std::source_location where) {
+    const auto groups = groups_answered_;
+    std::future<Answer> answer = submit<Answer>(std::move(request), /*caller_blocks=*/true, where);
+    for (int round = 0; round < 2; ++round) {
+      const int seen = *groups;
+      if (answer.wait_for(std::chrono::seconds{0}) == std::future_status::ready) {
+        break;
+      }
+      groups->wait(seen);
+    }
+    return answer.get();
+  }
+
  private:
   static constexpr std::chrono::milliseconds least_parking{10};
   static constexpr std::chrono::seconds queueing_interval{2};
@@ -150,6 +166,8 @@ class TransferBatcher::Worker {
       };
       std::visit(keep, answer.ticket->answer);
     }
+    ++*groups_answered_;
+    groups_answered_->notify_all();
     return expected;
   }
 
@@ -157,6 +175,7 @@ class TransferBatcher::Worker {
   const BatcherOptions options_;
   const bool requires_id_;
   std::atomic<std::int64_t> next_writer_ = detail::random_int64();
+  const std::shared_ptr<std::atomic<int>> groups_answered_ = std::make_shared<std::atomic<int>>();
   detail::GroupCommit commit_;
   detail::Intake intake_;
   std::deque<std::unique_ptr<Ticket>> parked_;
@@ -179,10 +198,7 @@ TransferBatcher::TransferBatcher(Pool& pool, Accounts accounts, BatcherOptions o
 TransferBatcher::~TransferBatcher() = default;
 
 TransferResult TransferBatcher::transfer(Transfer request, std::source_location where) {
-  return worker_
-      ->submit<TransferResult>(detail::as_one_leg(std::move(request)), /*caller_blocks=*/true,
-                               where)
-      .get();
+  return worker_->transfer<TransferResult>(detail::as_one_leg(std::move(request)), where);
 }
 
 std::future<TransferResult> TransferBatcher::submit(Transfer request, std::source_location where) {
@@ -192,7 +208,7 @@ std::future<TransferResult> TransferBatcher::submit(Transfer request, std::sourc
 
 MultiLegResult TransferBatcher::transfer_legs(MultiLegTransfer request,
                                               std::source_location where) {
-  return worker_->submit<MultiLegResult>(std::move(request), /*caller_blocks=*/true, where).get();
+  return worker_->transfer<MultiLegResult>(std::move(request), where);
 }
 
 std::future<MultiLegResult> TransferBatcher::submit_legs(MultiLegTransfer request,

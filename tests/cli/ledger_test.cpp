@@ -58,6 +58,7 @@ TEST_F(LedgerCommands, AuditSaysWhatItCouldNotCheck) {
   pay_as_before("a", 1, 2);
   admin.exec("UPDATE accounts SET balance = 7 WHERE id = 4");
   EXPECT_TRUE(contains(unknot({"audit"}).output, "Not checked: 2 more"));
+  EXPECT_EQ(unknot({"audit"}).status, 3);
   const Finished finished = unknot({"audit", "--opening-balance", "100"});
   EXPECT_TRUE(contains(finished.output, "3 of 4 accounts agree"));
   EXPECT_TRUE(contains(finished.output, "They part after the opening balance"));

@@ -157,6 +157,15 @@ TEST_F(Transfers, ARefusedLegLeavesNoTraceForTheRestOfItsGroup) {
   EXPECT_EQ(rich.get().outcome, applied);
 }
 
+TEST_F(Transfers, ARepeatIsKnownAfterALongRunOfNewIds) {
+  TransferBatcher batcher{pool};
+  for (int round = 0; round < 210; ++round) {
+    ASSERT_TRUE(batcher.transfer({1, 2, Decimal{"0.01"}, std::to_string(round)}).ok());
+  }
+  EXPECT_EQ(batcher.transfer({1, 2, Decimal{"0.01"}, "7"}).outcome, already_applied);
+  EXPECT_EQ(balance(1), Decimal{"97.90"});
+}
+
 TEST_F(Transfers, SqlRefusesWhatCppCannotEvenSay) {
   const auto result = [&](const std::string& arguments) {
     return admin.exec("SELECT outcome FROM unknot.transfer('accounts', " + arguments + ")")

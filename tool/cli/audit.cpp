@@ -112,7 +112,11 @@ class AuditCommand : public Command {
     }
     output.is_json() ? output.json({{"ledgers", ledgers}}) : output.text(text);
     const auto is_at_odds = [](const LedgerAudit& ledger) { return ledger.accounts_at_odds > 0; };
-    return std::ranges::any_of(audits, is_at_odds) ? exit_finding : exit_done;
+    if (std::ranges::any_of(audits, is_at_odds)) {
+      return exit_finding;
+    }
+    const auto was_checked = [](const LedgerAudit& ledger) { return ledger.accounts_checked > 0; };
+    return std::ranges::any_of(audits, was_checked) ? exit_done : exit_unfinished;
   }
 
  private:
