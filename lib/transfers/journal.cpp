@@ -77,8 +77,7 @@ std::vector<JournalEntry> follow_journal(Pool& pool, std::int64_t after_position
         tx, detail::bind({"SELECT * FROM unknot.follow_journal($1, $2, $3)", where}, after_position,
                          static_cast<int>(options.max_rows), options.max_wait));
   };
-  const TransactOptions reading{
-      .name = "follow journal", .isolation = Isolation::read_committed, .read_only = true};
+  const TransactOptions reading{.name = "follow journal", .isolation = Isolation::read_committed};
   return entries_in(transact(pool, reading, read, where));
 }
 

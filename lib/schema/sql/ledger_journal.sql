@@ -106,4 +106,9 @@ BEGIN
           WHERE t.position > after_position AND t.position <= horizon
           ORDER BY t.position LIMIT max_rows) AS page, unknot.as_entry(page.stored) AS entry
     ORDER BY entry.position;
+  -- A leg can be visible before a synchronous standby has it, and a failover would then give its
+  -- position to another. Writing WAL makes this transaction's commit wait for the standby.
+  IF FOUND AND current_setting('synchronous_standby_names') <> '' THEN
+    PERFORM pg_logical_emit_message(true, 'unknot', '');
+  END IF;
 END $$;
