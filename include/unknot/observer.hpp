@@ -4,6 +4,7 @@
 #pragma once
 
 #include <chrono>
+#include <cstdint>
 #include <source_location>
 #include <span>
 #include <string_view>
@@ -56,6 +57,17 @@ struct LongHoldEvent {
   std::source_location where;  ///< of transact()
 };
 
+struct JobEvent {
+  enum class Outcome { none, completed, failed, snoozed, interrupted };
+
+  std::string_view queue{};
+  std::int64_t id = 0;
+  int attempt = 0;
+  Outcome outcome = Outcome::none;   ///< `none` at the start
+  std::chrono::microseconds took{};  ///< the handler's time
+  std::string_view error{};
+};
+
 class Observer {
  public:
   virtual ~Observer() = default;
@@ -66,6 +78,13 @@ class Observer {
   virtual void on_lock_acquired(const LockEvent& /*event*/) noexcept {}
   virtual void on_order_violation(const OrderViolation& /*event*/) noexcept {}
   virtual void on_long_hold(const LongHoldEvent& /*event*/) noexcept {}
+
+  /// Each start has its end, on the handler's thread. A failure comes just before its end.
+  virtual void on_job_started(const JobEvent& /*event*/) noexcept {}
+  virtual void on_job_failed(const JobEvent& /*event*/) noexcept {}
+  virtual void on_job_ended(const JobEvent& /*event*/) noexcept {}
+  /// This worker has recorded that the job gets no further attempt.
+  virtual void on_job_died(const JobEvent& /*event*/) noexcept {}
 };
 
 }  // namespace unknot

@@ -31,6 +31,8 @@ struct NewJob {
   int max_attempts = 20;
   /// For each attempt.
   std::optional<std::chrono::milliseconds> time_limit{};
+  /// Whose job it is, such as a tenant. In a queue with limits, keys take turns: see set_limit().
+  std::optional<std::string> limit_key{};
 };
 
 /// Returns the job's id, or nothing if it was a duplicate.

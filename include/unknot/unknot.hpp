@@ -11,6 +11,7 @@
 #include <unknot/error.hpp>
 #include <unknot/fail_at.hpp>
 #include <unknot/idempotency.hpp>
+#include <unknot/jobs.hpp>
 #include <unknot/journal.hpp>
 #include <unknot/key.hpp>
 #include <unknot/lock_monitor.hpp>
@@ -20,10 +21,12 @@
 #include <unknot/observer.hpp>
 #include <unknot/pool.hpp>
 #include <unknot/queue.hpp>
+#include <unknot/queue_control.hpp>
 #include <unknot/result.hpp>
 #include <unknot/row_locks.hpp>
 #include <unknot/session_lock.hpp>
 #include <unknot/table_locks.hpp>
+#include <unknot/test_job.hpp>
 #include <unknot/transact.hpp>
 #include <unknot/transaction.hpp>
 #include <unknot/transfer.hpp>

@@ -4,6 +4,7 @@
 #include <chrono>
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <source_location>
 #include <stop_token>
 #include <string>
@@ -39,12 +40,18 @@ class Job {
   [[nodiscard]] int attempt() const noexcept;
   /// The same in every attempt: an idempotency key for outside services.
   [[nodiscard]] std::string key() const;
+  /// For a periodic job, the time that it stands for.
+  [[nodiscard]] std::optional<Timestamp> tick() const noexcept;
   /// Fires when the lease is lost, the job is cancelled or out of time, or a shutdown's grace is
   /// over. The attempt then does not count as a success, even if the handler returns.
   [[nodiscard]] std::stop_token stop() const noexcept;
 
   /// Its first 64 KiB are kept.
   void set_result(std::string text);
+  /// If the handler then returns, the job runs again after `delay`, and this attempt is not
+  /// counted.
+  void snooze(std::chrono::milliseconds delay,
+              std::source_location where = std::source_location::current());
   /// Completes the job if `tx` commits, so that its other writes happen exactly once. Call it last.
   /// Throws LeaseLost, after which `tx` cannot commit. Above READ COMMITTED a heartbeat can cost
   /// `tx` one rerun, for which the heartbeats then pause.

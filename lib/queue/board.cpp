@@ -1,6 +1,7 @@
 #include "queue/board.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace unknot::detail {
 namespace {
@@ -15,11 +16,23 @@ bool lease_is_over(const HeldJob& job) {
   return pg::has_passed(job.renewed_at + job.lease);
 }
 
+void settle_end(HeldJob& job) {
+  if (!std::exchange(job.is_settled, true) && job.stopped_as) {
+    job.end = *job.stopped_as;
+    job.error = job.stop_reason + (job.error.empty() ? "" : "; " + job.error);
+  }
+}
+
 }  // namespace
 
 std::size_t Board::room() {
   const std::scoped_lock lock{mutex_};
   return room_now();
+}
+
+void Board::set_limited(bool is_limited) {
+  const std::scoped_lock lock{mutex_};
+  is_limited_ = is_limited;
 }
 
 void Board::add(const HeldJobs& jobs) {
@@ -63,13 +76,15 @@ std::shared_ptr<HeldJob> Board::start_next() {
   }
 }
 
+void Board::settle(HeldJob& job) {
+  const std::scoped_lock lock{mutex_};
+  settle_end(job);
+}
+
 void Board::end(const std::shared_ptr<HeldJob>& job, pg::Clock::duration took) {
   const std::scoped_lock lock{mutex_};
   const bool had_room = room_now() > 0;
-  if (job->stopped_as) {
-    job->end = *job->stopped_as;
-    job->error = job->stop_reason + (job->error.empty() ? "" : "; " + job->error);
-  }
+  settle_end(*job);
   typical_seconds_ += (std::chrono::duration<double>{took}.count() - typical_seconds_) / 4;
   running_.erase(job);
   ended_.push_back(job);
@@ -169,7 +184,7 @@ bool Board::wait_for_handlers(pg::Deadline deadline) {
 std::size_t Board::room_now() const {
   const double finished_soon =
       static_cast<double>(concurrency_) * seconds_of_work_ahead / std::max(typical_seconds_, 1e-9);
-  const std::size_t ahead = typical_seconds_ > seconds_of_work_ahead
+  const std::size_t ahead = is_limited_ || typical_seconds_ > seconds_of_work_ahead
                                 ? 0
                                 : std::min(static_cast<std::size_t>(finished_soon), most_ahead);
   const std::size_t held = ready_.size() + running_.size();

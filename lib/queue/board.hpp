@@ -21,12 +21,16 @@ class Board {
   /// How many to claim: one for each idle handler, and as many as all would finish in 20 ms. So
   /// slow jobs are never hoarded. 0 until a batch is worth its round trip.
   std::size_t room();
+  /// Under a limit it claims only for idle handlers, since a claim counts as a start.
+  void set_limited(bool is_limited);
   void add(const HeldJobs& jobs);
   bool holds_suspect();
   bool is_empty();
 
   /// Blocks. Null once the board is closed.
   std::shared_ptr<HeldJob> start_next();
+  /// Makes the job's end final: a stop overrides what its handler said. end() does this too.
+  void settle(HeldJob& job);
   void end(const std::shared_ptr<HeldJob>& job, pg::Clock::duration took);
 
   /// Waits for some, until `deadline`.
@@ -60,6 +64,7 @@ class Board {
   std::deque<std::shared_ptr<HeldJob>> ended_;
   std::size_t suspects_ = 0;
   double typical_seconds_ = 1;
+  bool is_limited_ = false;
   bool is_closed_ = false;
 };
 

@@ -28,9 +28,19 @@ void Dispatcher::Rationed::run_if_due(pg::Clock::duration interval,
 }
 
 bool Dispatcher::turn() {
+  // The next job of a key waits for this alone, so it is not rationed.
+  if (wants_turns_.exchange(false)) {
+    if (!store_.give_turns()) {
+      wants_promotion_ = true;
+    }
+    look_again();
+  }
+  if (has_freed_place_.exchange(false)) {
+    look_again();
+  }
   const std::size_t room = board_.room();
   if (room > 0 && (may_have_jobs_ || pg::has_passed(next_search()))) {
-    may_have_jobs_ = claim(room);
+    may_have_jobs_ = is_limited_ ? claim_within_limits(room) : claim(room);
   }
   keep_house();
   if (board_.room() > 0 && may_have_jobs_) {
@@ -60,6 +70,9 @@ bool Dispatcher::turn() {
 }
 
 pg::Deadline Dispatcher::next_search() {
+  if (is_limited_) {
+    return limited_claim_at_;
+  }
   return std::min(rescan_.due_at(), board_.holds_suspect() ? pg::no_deadline : suspects_.due_at());
 }
 
@@ -84,13 +97,17 @@ void Dispatcher::sleep_until(pg::Deadline deadline) {
 
 void Dispatcher::note_recorded(const HeldJobs& jobs) {
   for (const auto& job : jobs) {
-    if (job->has_ordering_key || job->end != HeldJob::End::completed) {
+    if (job->has_ordering_key) {
+      wants_turns_ = true;
+    }
+    if (job->end != HeldJob::End::completed) {
       wants_promotion_ = true;
     }
     if (job->is_suspect) {
       wants_suspect_ = true;
     }
   }
+  has_freed_place_ = is_limited_.load();
   doorbell_.ring();
 }
 
@@ -103,7 +120,11 @@ void Dispatcher::keep_house() {
     suspects_.want_at(now);
   }
   promotion_.run_if_due(options_.poll_interval, [&] {
-    const auto [did_work, next_due] = store_.promote();
+    const auto [did_work, next_due, is_limited] = store_.promote();
+    if (is_limited_.exchange(is_limited) || is_limited) {
+      board_.set_limited(is_limited);
+      look_again();
+    }
     if (did_work) {
       look_again();
       promotion_.want_at(now);
@@ -164,6 +185,16 @@ bool Dispatcher::claim(std::size_t room) {
   last_claim_ = pg::Clock::now();
   last_job_ = jobs->empty() ? last_job_ : last_claim_;
   return jobs->size() == room;
+}
+
+bool Dispatcher::claim_within_limits(std::size_t room) {
+  const auto [jobs, more_in] = store_.claim_within_limits(room, !board_.holds_suspect());
+  take(jobs);
+  last_claim_ = pg::Clock::now();
+  last_job_ = jobs.empty() ? last_job_ : last_claim_;
+  limited_claim_at_ =
+      last_claim_ + std::min(more_in.value_or(options_.poll_interval), options_.poll_interval);
+  return jobs.size() == room;
 }
 
 void Dispatcher::take(const HeldJobs& jobs) {

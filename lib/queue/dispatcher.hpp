@@ -37,6 +37,7 @@ class Dispatcher {
   void keep_house();
   /// Returns whether there may be more.
   bool claim(std::size_t room);
+  bool claim_within_limits(std::size_t room);
   void take(const HeldJobs& jobs);
   void look_again();
   pg::Deadline next_search();
@@ -57,6 +58,10 @@ class Dispatcher {
   int fruitful_claims_ = 0;
   pg::Deadline last_claim_{};
   pg::Deadline last_job_{};
+  pg::Deadline limited_claim_at_{};
+  std::atomic<bool> is_limited_ = false;
+  std::atomic<bool> has_freed_place_ = false;
+  std::atomic<bool> wants_turns_ = false;
   std::atomic<bool> wants_promotion_ = false;
   std::atomic<bool> wants_suspect_ = false;
 };

@@ -19,15 +19,15 @@ constexpr std::size_t bytes_per_statement = 8U << 20U;
 constexpr std::string_view enqueue_sql = R"(
   SELECT unknot.enqueue($1::text, $2::text::json, $3::int,
                         coalesce($4::timestamptz, clock_timestamp()) + $5::bigint * interval '1 ms',
-                        $6::text, $7::text, $8::int, $9::bigint * interval '1 ms'))";
+                        $6::text, $7::text, $8::int, $9::bigint * interval '1 ms', $10::text))";
 
 constexpr std::string_view enqueue_all_sql = R"(
   SELECT unknot.enqueue(queue, payload::json, priority,
                         coalesce(run_at, clock_timestamp()) + delay * interval '1 ms',
-                        dedup_key, ordering_key, max_attempts, time_limit * interval '1 ms')
+                        dedup_key, ordering_key, max_attempts, time_limit * interval '1 ms', limit_key)
   FROM unnest($1::text[], $2::text[], $3::int[], $4::timestamptz[], $5::bigint[], $6::text[],
-              $7::text[], $8::int[], $9::bigint[])
-    AS job(queue, payload, priority, run_at, delay, dedup_key, ordering_key, max_attempts, time_limit))";
+              $7::text[], $8::int[], $9::bigint[], $10::text[])
+    AS job(queue, payload, priority, run_at, delay, dedup_key, ordering_key, max_attempts, time_limit, limit_key))";
 
 void explain_enqueue(const Error& error) {
   detail::explain_missing_schema(error);
@@ -52,7 +52,7 @@ Statement enqueue_one(const NewJob& job, std::source_location where) {
   require_small(job, where);
   return detail::bind({enqueue_sql, where}, job.queue, job.payload, job.priority, job.run_at,
                       job.delay.count(), job.dedup_key, job.ordering_key, job.max_attempts,
-                      time_limit_of(job));
+                      time_limit_of(job), job.limit_key);
 }
 
 Statement enqueue_many(std::span<const NewJob> jobs, std::source_location where) {
@@ -68,7 +68,8 @@ Statement enqueue_many(std::span<const NewJob> jobs, std::source_location where)
                       column(&NewJob::priority), column(&NewJob::run_at),
                       column([](const NewJob& job) { return job.delay.count(); }),
                       column(&NewJob::dedup_key), column(&NewJob::ordering_key),
-                      column(&NewJob::max_attempts), column(time_limit_of));
+                      column(&NewJob::max_attempts), column(time_limit_of),
+                      column(&NewJob::limit_key));
 }
 
 }  // namespace

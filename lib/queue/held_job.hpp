@@ -17,9 +17,9 @@ namespace unknot::detail {
 class JobStore;
 
 struct HeldJob {
-  enum class End { completed, failed, failed_for_good, unstarted, interrupted };
+  enum class End { completed, failed, failed_for_good, snoozed, unstarted, interrupted };
 
-  JobStore* store = nullptr;
+  JobStore* store = nullptr;  ///< null for a TestJob
   std::int64_t id = 0;
   /// Every later write to the job names this, so none can succeed once the job is another's.
   std::int64_t claim = 0;
@@ -27,6 +27,7 @@ struct HeldJob {
   int priority = 0;
   Timestamp run_at{};
   Timestamp created_at{};
+  std::optional<Timestamp> tick{};
   std::optional<std::chrono::milliseconds> time_limit{};
   std::chrono::milliseconds lease{};
   /// Empty until it has been fetched, if it is large.
@@ -43,12 +44,14 @@ struct HeldJob {
   pg::Deadline time_is_up = pg::no_deadline;
   std::optional<End> stopped_as{};
   std::string stop_reason{};
+  bool is_settled = false;
   std::stop_source stop{};
 
   /// These belong to its handler's thread until it ends.
   End end = End::unstarted;
   std::string result{};
   std::string error{};
+  std::optional<std::chrono::milliseconds> snooze{};
   /// The last pause of its heartbeats, if there was one.
   std::chrono::milliseconds pause{};
   pg::Deadline pause_ends_at{};

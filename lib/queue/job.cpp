@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <unknot/test_job.hpp>
 #include <unknot/worker.hpp>
 
 #include "access.hpp"
@@ -66,6 +67,10 @@ std::string Job::key() const {
   return fmt::format("job-{}-{}", held_->id, held_->created_at.time_since_epoch().count());
 }
 
+std::optional<Timestamp> Job::tick() const noexcept {
+  return held_->tick;
+}
+
 std::stop_token Job::stop() const noexcept {
   return held_->stop.get_token();
 }
@@ -74,7 +79,18 @@ void Job::set_result(std::string text) {
   held_->result = detail::storable_text(std::move(text));
 }
 
+void Job::snooze(std::chrono::milliseconds delay, std::source_location where) {
+  if (delay > std::chrono::days{1000}) {
+    throw UsageError{{.message = "a job can be snoozed for at most 1000 days", .where = where}};
+  }
+  // A Retry-After date may have passed already.
+  held_->snooze = std::max(delay, std::chrono::milliseconds{0});
+}
+
 void Job::complete(Transaction& tx, std::source_location where) {
+  if (held_->store == nullptr) {
+    return;
+  }
   const auto explain = [&](const Error& error) {
     if (error.sqlstate() == "23000") {
       throw LeaseLost{
@@ -98,6 +114,26 @@ void Job::complete(Transaction& tx, std::source_location where) {
     }
     throw;
   }
+}
+
+TestJob::TestJob(Fields fields)
+    : held_(
+          std::make_shared<detail::HeldJob>(detail::HeldJob{.id = fields.id,
+                                                            .attempt = fields.attempt,
+                                                            .tick = fields.tick,
+                                                            .payload = std::move(fields.payload)})),
+      job_(*held_) {}
+
+void TestJob::request_stop() {
+  held_->stop.request_stop();
+}
+
+const std::string& TestJob::result() const {
+  return held_->result;
+}
+
+std::optional<std::chrono::milliseconds> TestJob::snoozed_for() const {
+  return held_->snooze;
 }
 
 }  // namespace unknot

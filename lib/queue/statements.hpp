@@ -1,6 +1,4 @@
-// A job that loses its lease may only have shared a worker with one that crashes it. So its first
-// two losses cost no attempt. From then on it is a suspect: a worker holds one of those at a time,
-// and a further loss is its own.
+// A worker's own statements. What workers in every language share is in schema/sql.
 #pragma once
 
 #include <string_view>
@@ -16,15 +14,26 @@ inline constexpr std::string_view settings = R"(
          CASE WHEN NOT $1 THEN set_config('synchronous_commit', 'off', true) END)";
 
 /// Only small payloads come back, so that the whole answer fits a socket's buffer.
+inline constexpr std::string_view claimed_columns = R"(
+  id, attempts, priority, (date_part('epoch', run_at) * 1e6)::bigint,
+  (date_part('epoch', created_at) * 1e6)::bigint, (date_part('epoch', time_limit) * 1e3)::bigint,
+  lost_leases >= 2, ordering_key IS NOT NULL, octet_length(payload::text),
+  CASE WHEN octet_length(payload::text) <= 128 THEN payload::text ELSE '' END, tick)";
+
+/// Claims nothing in a queue that has a limit or is paused.
 inline constexpr std::string_view claim_chosen = R"(
   UPDATE unknot.jobs
   SET state = 'running', attempts = attempts + 1, claim = $2, worker = $3, started_at = clock_timestamp(),
       lease_ends_at = clock_timestamp() + $4::bigint * interval '1 ms'
-  WHERE ctid = ANY (ARRAY({}))
-  RETURNING id, attempts, priority, (date_part('epoch', run_at) * 1e6)::bigint,
-            (date_part('epoch', created_at) * 1e6)::bigint, (date_part('epoch', time_limit) * 1e3)::bigint,
-            lost_leases >= 2, ordering_key IS NOT NULL, octet_length(payload::text),
-            CASE WHEN octet_length(payload::text) <= 128 THEN payload::text ELSE '' END, ctid)";
+  WHERE NOT EXISTS (SELECT FROM unknot.limits WHERE queue = $1) AND ctid = ANY (ARRAY({}))
+  RETURNING {}, ctid)";
+
+inline constexpr std::string_view claim_within_limits =
+    "SELECT {}, '' FROM unknot.claim_jobs($1, $2, $3, $4, $5, $6)";
+
+inline constexpr std::string_view next_free = R"(
+  SELECT ceil(date_part('epoch', min(free_at) - clock_timestamp()) * 1e3)::bigint
+  FROM unknot.limit_clocks WHERE queue = $1 AND free_at > transaction_timestamp())";
 
 inline constexpr std::string_view choose_next = R"(
   SELECT next.ctid
@@ -79,7 +88,15 @@ inline constexpr std::string_view fail = R"(
         FROM (SELECT pause IS NULL OR attempts - least(lost_leases, 2) >= max_attempts) AS verdict(is_dead)),
       claim = NULL, lease_ends_at = NULL, last_error = error, result = nullif(failed.result, '')
   FROM unnest($1::bigint[], $2::bigint[], $3::text[], $4::text[], $5::bigint[]) AS failed(id, claim, result, error, pause)
-  WHERE jobs.id = failed.id AND jobs.claim = failed.claim AND finished_at IS NULL)";
+  WHERE jobs.id = failed.id AND jobs.claim = failed.claim AND finished_at IS NULL
+  RETURNING jobs.id, attempts, CASE state WHEN 'dead' THEN last_error END)";
+
+inline constexpr std::string_view snooze = R"(
+  UPDATE unknot.jobs
+  SET state = 'scheduled', run_at = clock_timestamp() + snoozed.delay, attempts = attempts - 1,
+      claim = NULL, lease_ends_at = NULL
+  FROM unnest($1::bigint[], $2::bigint[], $3::interval[]) AS snoozed(id, claim, delay)
+  WHERE jobs.id = snoozed.id AND jobs.claim = snoozed.claim AND finished_at IS NULL)";
 
 inline constexpr std::string_view give_back = R"(
   UPDATE unknot.jobs
@@ -87,56 +104,21 @@ inline constexpr std::string_view give_back = R"(
   FROM unnest($1::bigint[], $2::bigint[]) AS unused(id, claim)
   WHERE jobs.id = unused.id AND jobs.claim = unused.claim AND finished_at IS NULL)";
 
-inline constexpr std::string_view reap = R"(
-  UPDATE unknot.jobs
-  SET (state, finished_at) = (
-        SELECT CASE WHEN is_dead THEN 'dead' ELSE 'waiting' END, CASE WHEN is_dead THEN clock_timestamp() END
-        FROM (SELECT lost_leases >= 2 AND attempts - 2 >= max_attempts) AS verdict(is_dead)),
-      lost_leases = lost_leases + 1, claim = NULL, lease_ends_at = NULL,
-      last_error = 'the lease of worker ' || worker || ' ran out'
-  WHERE id = ANY (ARRAY(
-    SELECT id FROM unknot.jobs WHERE state = 'running' AND lease_ends_at < statement_timestamp() AND queue = $1
-    ORDER BY lease_ends_at LIMIT 5000 FOR NO KEY UPDATE SKIP LOCKED)))";
+inline constexpr std::string_view reap =
+    "SELECT id, attempts, CASE state WHEN 'dead' THEN last_error END FROM unknot.reap($1)";
 
-inline constexpr std::string_view promote_due = R"(
-  UPDATE unknot.jobs SET state = 'waiting' WHERE id = ANY (ARRAY(
-    SELECT id FROM unknot.jobs WHERE state = 'scheduled' AND queue = $1 AND run_at <= statement_timestamp()
-    ORDER BY run_at LIMIT 5000 FOR NO KEY UPDATE SKIP LOCKED)))";
+inline constexpr std::string_view give_turns = "SELECT unknot.give_turns($1)";
+inline constexpr std::string_view promote_due = "SELECT unknot.promote_due($1)";
+inline constexpr std::string_view enqueue_due_ticks = "SELECT unknot.enqueue_due_ticks($1)";
 
-// One worker at a time gives out a queue's turns. The lock is a statement of its own, so that the
-// next one's snapshot shows what the last holder did.
-inline constexpr std::string_view lock_turns = R"(
-  SELECT set_config('unknot.gives_turns',
-                    pg_try_advisory_xact_lock(1970170740, hashtext($1::text COLLATE "C"))::text, true))";
+inline constexpr std::string_view outlook = R"(
+  SELECT ceil(date_part('epoch', least(job, tick) - clock_timestamp()) * 1e3)::bigint,
+         coalesce(tick <= clock_timestamp(), false), EXISTS (SELECT FROM unknot.limits WHERE queue = $1)
+  FROM (SELECT min(run_at) AS job FROM unknot.jobs WHERE state = 'scheduled' AND queue = $1) AS jobs,
+       (SELECT min(next_at) AS tick FROM unknot.schedules WHERE queue = $1) AS ticks)";
 
-// A job that has had its turn sorts before the blocked ones, and so holds them back.
-inline constexpr std::string_view give_turns = R"(
-  WITH noted AS (
-    DELETE FROM unknot.job_turns
-    WHERE current_setting('unknot.gives_turns')::bool AND queue = $1
-      AND id = ANY (ARRAY(SELECT id FROM unknot.job_turns WHERE queue = $1 ORDER BY id LIMIT 5000))
-    RETURNING ordering_key
-  ), given AS (
-    UPDATE unknot.jobs SET state = CASE WHEN run_at > clock_timestamp() THEN 'scheduled' ELSE 'waiting' END
-    WHERE state = 'blocked' AND id = ANY (ARRAY(
-      SELECT (SELECT id FROM unknot.jobs
-              WHERE queue = $1 AND ordering_key = noted.ordering_key AND finished_at IS NULL
-              ORDER BY state = 'blocked', id LIMIT 1)
-      FROM noted)))
-  SELECT count(*) FROM noted)";
-
-inline constexpr std::string_view next_due = R"(
-  SELECT ceil(date_part('epoch', min(run_at) - clock_timestamp()) * 1e3)::bigint
-  FROM unknot.jobs WHERE state = 'scheduled' AND queue = $1)";
-
-inline constexpr std::string_view prune = R"(
-  DELETE FROM unknot.jobs WHERE id = ANY (
-    ARRAY(SELECT id FROM unknot.jobs WHERE state IN ('completed', 'cancelled') AND queue = $1
-            AND finished_at < statement_timestamp() - $2::bigint * interval '1 hour'
-          ORDER BY finished_at LIMIT 5000 FOR UPDATE SKIP LOCKED)
-    || ARRAY(SELECT id FROM unknot.jobs WHERE state = 'dead' AND queue = $1
-               AND finished_at < statement_timestamp() - $3::bigint * interval '1 hour'
-             ORDER BY finished_at LIMIT 5000 FOR UPDATE SKIP LOCKED)))";
+inline constexpr std::string_view prune =
+    "SELECT unknot.prune_jobs($1, $2::bigint * interval '1 hour', $3::bigint * interval '1 hour')";
 
 inline constexpr std::string_view is_empty = R"(
   SELECT NOT (EXISTS (SELECT FROM unknot.jobs WHERE state = 'waiting' AND lost_leases < 2 AND queue = $1)

@@ -39,6 +39,11 @@ HeldJobs ended_as(const HeldJobs& jobs, std::initializer_list<HeldJob::End> ends
   return chosen;
 }
 
+std::optional<milliseconds> duration_in(const Row& row, std::size_t column) {
+  const auto count = row.get<std::optional<std::int64_t>>(column);
+  return count ? std::optional{milliseconds{*count}} : std::nullopt;
+}
+
 Pool pool_like(Pool& model, std::size_t size) {
   const pg::SessionPool& sessions = Access::sessions(model);
   return Pool{sessions.conninfo(),
@@ -49,6 +54,7 @@ Pool pool_like(Pool& model, std::size_t size) {
 
 JobStore::JobStore(Pool& model, WorkerOptions options)
     : options_(std::move(options)),
+      observer_(Access::sessions(model).options().observer),
       pool_(pool_like(model, 2)),
       heartbeat_pool_(pool_like(model, 1)) {}
 
@@ -66,7 +72,8 @@ HeldJobs JobStore::claim(std::size_t count, ClaimCursor& cursor) {
   }
   last_priorities.push_back(std::numeric_limits<int>::max());
 
-  static const std::string sql = fmt::format(queue_sql::claim_chosen, queue_sql::choose_next);
+  static const std::string sql =
+      fmt::format(queue_sql::claim_chosen, queue_sql::choose_next, queue_sql::claimed_columns);
   const std::int64_t claim = random_int64();
   const pg::Deadline asked_at = pg::Clock::now();
   HeldJobs jobs =
@@ -82,11 +89,26 @@ HeldJobs JobStore::claim(std::size_t count, ClaimCursor& cursor) {
 }
 
 HeldJobs JobStore::claim_suspect() {
-  static const std::string sql = fmt::format(queue_sql::claim_chosen, queue_sql::choose_suspect);
+  static const std::string sql =
+      fmt::format(queue_sql::claim_chosen, queue_sql::choose_suspect, queue_sql::claimed_columns);
   const std::int64_t claim = random_int64();
   const pg::Deadline asked_at = pg::Clock::now();
   return jobs_in(run(true, sql, options_.queue, claim, options_.name, options_.lease.count()),
                  claim, asked_at);
+}
+
+JobStore::Allowance JobStore::claim_within_limits(std::size_t count, bool takes_suspect) {
+  static const std::string sql =
+      fmt::format(queue_sql::claim_within_limits, queue_sql::claimed_columns);
+  const std::int64_t claim = random_int64();
+  const pg::Deadline asked_at = pg::Clock::now();
+  // Durable, since a claim that a crash undid would no longer count while its job runs on.
+  const auto results =
+      run_all(true, {detail::bind(sql, options_.queue, static_cast<int>(count), takes_suspect,
+                                  claim, options_.name, options_.lease),
+                     detail::bind(queue_sql::next_free, options_.queue)});
+  return {.jobs = jobs_in(results[0], claim, asked_at),
+          .more_in = duration_in(results[1].row(), 0)};
 }
 
 void JobStore::fetch_payloads(const HeldJobs& jobs) {
@@ -147,10 +169,14 @@ void JobStore::record_ends(const HeldJobs& jobs) {
                               [](const auto& job) { return job->address.empty(); });
   add(queue_sql::complete_in_place, in_place, &HeldJob::result, &HeldJob::address);
   add(queue_sql::complete, moved, &HeldJob::result);
-  add(queue_sql::fail, ended_as(jobs, {End::failed, End::failed_for_good}), &HeldJob::result,
-      &HeldJob::error, pause);
+  add(queue_sql::snooze, ended_as(jobs, {End::snoozed}), &HeldJob::snooze);
   add(queue_sql::give_back, ended_as(jobs, {End::unstarted, End::interrupted}));
+  const HeldJobs failed = ended_as(jobs, {End::failed, End::failed_for_good});
+  add(queue_sql::fail, failed, &HeldJob::result, &HeldJob::error, pause);
   const std::vector<Result> results = run_all(true, std::exchange(statements, {}));
+  if (!failed.empty()) {
+    report_deaths(results.back());
+  }
   if (!in_place.empty() && results.front().affected_rows() < in_place.size()) {
     add(queue_sql::complete, in_place, &HeldJob::result);
     run_all(true, std::move(statements));
@@ -159,26 +185,48 @@ void JobStore::record_ends(const HeldJobs& jobs) {
 
 JobStore::Promotion JobStore::promote() {
   const std::string& queue = options_.queue;
-  const auto results = run_all(
-      false,
-      {detail::bind(queue_sql::lock_turns, queue), detail::bind(queue_sql::give_turns, queue),
-       detail::bind(queue_sql::promote_due, queue), detail::bind(queue_sql::next_due, queue)});
-  Promotion promotion{.did_work = results[1].value<int>() > 0 || results[2].affected_rows() > 0,
-                      .next_due = {}};
-  if (const auto due = results[3].value<std::optional<std::int64_t>>()) {
-    promotion.next_due = milliseconds{*due};
-  }
-  return promotion;
+  const auto results = run_all(false, {detail::bind(queue_sql::give_turns, queue),
+                                       detail::bind(queue_sql::promote_due, queue),
+                                       detail::bind(queue_sql::outlook, queue)});
+  const Row outlook = results[2].row();
+  // Durable: a tick that a crash undid would be enqueued again, as a job with another key.
+  const bool ticked =
+      outlook.get<bool>(1) && run(true, queue_sql::enqueue_due_ticks, queue).value<bool>();
+  return {.did_work = ticked || results[0].value<std::optional<int>>().value_or(0) > 0 ||
+                      results[1].value<bool>(),
+          .next_due = duration_in(outlook, 0),
+          .is_limited = outlook.get<bool>(2)};
+}
+
+bool JobStore::give_turns() {
+  const auto notes =
+      run(false, queue_sql::give_turns, options_.queue).value<std::optional<std::uint64_t>>();
+  return notes && *notes < rows_per_sweep;
 }
 
 bool JobStore::reap() {
-  return run(false, queue_sql::reap, options_.queue).affected_rows() > 0;
+  const Result reaped = run(false, queue_sql::reap, options_.queue);
+  report_deaths(reaped);
+  return !reaped.empty();
 }
 
 bool JobStore::prune() {
   return run(false, queue_sql::prune, options_.queue, options_.keep_finished.count(),
              options_.keep_dead.count())
-             .affected_rows() >= rows_per_sweep;
+             .value<std::uint64_t>() >= rows_per_sweep;
+}
+
+void JobStore::report_deaths(const Result& ended) const {
+  for (const Row row : ended) {
+    const auto [id, attempt, error] = row.as<std::int64_t, int, Text>();
+    if (observer_ && error) {
+      observer_->on_job_died({.queue = options_.queue,
+                              .id = id,
+                              .attempt = attempt,
+                              .outcome = JobEvent::Outcome::failed,
+                              .error = *error});
+    }
+  }
 }
 
 bool JobStore::is_empty() {
@@ -221,24 +269,23 @@ HeldJobs JobStore::jobs_in(const Result& claimed, std::int64_t claim, pg::Deadli
   HeldJobs jobs;
   jobs.reserve(claimed.size());
   for (const Row row : claimed) {
-    const auto limit = row.get<std::optional<std::int64_t>>(5);
-    jobs.push_back(std::make_shared<HeldJob>(
-        HeldJob{.store = this,
-                .id = row.get<std::int64_t>(0),
-                .claim = claim,
-                .attempt = row.get<int>(1),
-                .priority = row.get<int>(2),
-                .run_at = time_in(row, 3),
-                .created_at = time_in(row, 4),
-                .time_limit = limit ? std::optional{milliseconds{*limit}} : std::nullopt,
-                .lease = options_.lease,
-                .payload = row.get<std::string>(9),
-                .payload_size = row.get<std::size_t>(8),
-                .is_suspect = row.get<bool>(6),
-                .has_ordering_key = row.get<bool>(7),
-                .address = row.get<std::string>(10),
-                .claimed_at = asked_at,
-                .renewed_at = asked_at}));
+    jobs.push_back(std::make_shared<HeldJob>(HeldJob{.store = this,
+                                                     .id = row.get<std::int64_t>(0),
+                                                     .claim = claim,
+                                                     .attempt = row.get<int>(1),
+                                                     .priority = row.get<int>(2),
+                                                     .run_at = time_in(row, 3),
+                                                     .created_at = time_in(row, 4),
+                                                     .tick = row.get<std::optional<Timestamp>>(10),
+                                                     .time_limit = duration_in(row, 5),
+                                                     .lease = options_.lease,
+                                                     .payload = row.get<std::string>(9),
+                                                     .payload_size = row.get<std::size_t>(8),
+                                                     .is_suspect = row.get<bool>(6),
+                                                     .has_ordering_key = row.get<bool>(7),
+                                                     .address = row.get<std::string>(11),
+                                                     .claimed_at = asked_at,
+                                                     .renewed_at = asked_at}));
   }
   std::ranges::sort(
       jobs, {}, [](const auto& job) { return std::tuple{job->priority, job->run_at, job->id}; });

@@ -4,6 +4,7 @@
 
 #include <map>
 
+#include <unknot/observer.hpp>
 #include <unknot/worker.hpp>
 
 #include "queue/held_job.hpp"
@@ -22,6 +23,12 @@ class JobStore {
   HeldJobs claim(std::size_t count, ClaimCursor& cursor);
   /// One of the jobs that have lost two leases, if any is waiting.
   HeldJobs claim_suspect();
+  struct Allowance {
+    HeldJobs jobs;
+    std::optional<std::chrono::milliseconds> more_in;  ///< when a rate next allows one
+  };
+  /// For a queue that has a limit or is paused, in which the other two claim nothing.
+  Allowance claim_within_limits(std::size_t count, bool takes_suspect);
   void fetch_payloads(const HeldJobs& jobs);
 
   /// Returns those that are no longer this worker's. It waits for no lock and no other call.
@@ -34,9 +41,13 @@ class JobStore {
   struct Promotion {
     bool did_work = false;
     std::optional<std::chrono::milliseconds> next_due;
+    bool is_limited = false;
   };
-  /// Makes waiting the jobs whose time, or whose turn, has come.
+  /// Makes waiting the jobs whose time, or whose turn, has come, and enqueues the ticks that are
+  /// due.
   Promotion promote();
+  /// Only the turns. False if some may be left.
+  bool give_turns();
   /// These return whether there may be more to do.
   bool reap();
   bool prune();
@@ -52,8 +63,10 @@ class JobStore {
                                     std::vector<Statement> statements);
   std::vector<Result> run_as_heartbeat(std::vector<Statement> statements);
   HeldJobs jobs_in(const Result& claimed, std::int64_t claim, pg::Deadline asked_at);
+  void report_deaths(const Result& ended) const;
 
   WorkerOptions options_;
+  std::shared_ptr<Observer> observer_;
   Pool pool_;
   Pool heartbeat_pool_;
 };

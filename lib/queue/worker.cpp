@@ -45,11 +45,26 @@ WorkerOptions checked(WorkerOptions options, std::source_location where) {
   return options;
 }
 
+JobEvent::Outcome outcome_of(HeldJob::End end) {
+  switch (end) {
+    case HeldJob::End::completed:
+      return JobEvent::Outcome::completed;
+    case HeldJob::End::failed:
+    case HeldJob::End::failed_for_good:
+      return JobEvent::Outcome::failed;
+    case HeldJob::End::snoozed:
+      return JobEvent::Outcome::snoozed;
+    default:
+      return JobEvent::Outcome::interrupted;
+  }
+}
+
 class Worker {
  public:
   Worker(Pool& pool, WorkerOptions options, const std::function<void(Job&)>& handler)
       : options_(std::move(options)),
         handler_(handler),
+        observer_(detail::Access::sessions(pool).options().observer),
         is_address_right_(detail::Access::sessions(pool).has_ever_connected()),
         store_(pool, options_),
         doorbell_(detail::Access::sessions(pool).conninfo(), options_.queue),
@@ -118,12 +133,35 @@ class Worker {
   void handle_jobs() {
     while (const std::shared_ptr<HeldJob> job = board_.start_next()) {
       const pg::Deadline start = pg::Clock::now();
-      if (has_payload(job)) {
+      const bool starts = has_payload(job);
+      if (starts && observer_) {
+        observer_->on_job_started(
+            {.queue = options_.queue, .id = job->id, .attempt = job->attempt});
+      }
+      if (starts) {
         run_attempt(*job);
       }
       job->payload = std::string{};
-      board_.end(job, pg::Clock::now() - start);
+      const pg::Clock::duration took = pg::Clock::now() - start;
+      if (starts && observer_) {
+        board_.settle(*job);
+        report_end(*job, took);
+      }
+      board_.end(job, took);
     }
+  }
+
+  void report_end(const HeldJob& job, pg::Clock::duration took) const {
+    const JobEvent event{.queue = options_.queue,
+                         .id = job.id,
+                         .attempt = job.attempt,
+                         .outcome = outcome_of(job.end),
+                         .took = std::chrono::floor<std::chrono::microseconds>(took),
+                         .error = job.error};
+    if (event.outcome == JobEvent::Outcome::failed) {
+      observer_->on_job_failed(event);
+    }
+    observer_->on_job_ended(event);
   }
 
   bool has_payload(const std::shared_ptr<HeldJob>& job) {
@@ -153,7 +191,7 @@ class Worker {
     try {
       Job job{held};
       handler_(job);
-      held.end = HeldJob::End::completed;
+      held.end = held.snooze ? HeldJob::End::snoozed : HeldJob::End::completed;
     } catch (const std::exception& error) {
       const bool is_permanent = dynamic_cast<const PermanentFailure*>(&error) != nullptr;
       held.end = is_permanent ? HeldJob::End::failed_for_good : HeldJob::End::failed;
@@ -234,6 +272,7 @@ class Worker {
 
   WorkerOptions options_;
   const std::function<void(Job&)>& handler_;
+  std::shared_ptr<Observer> observer_;
   bool is_address_right_;
   std::atomic<milliseconds> pause_for_retries_{};
   detail::JobStore store_;

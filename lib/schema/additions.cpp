@@ -31,10 +31,24 @@ Addition ledger() {
                       {.name = "transfers_by_recipient", .definition = by_recipient}}};
 }
 
+Addition queue() {
+  return {.version = 5,
+          .table = "unknot.jobs",
+          .scripts = {script("queue_tables.sql"), script("queue_enqueue.sql"),
+                      script("queue_limits.sql"), script("queue_schedules.sql"),
+                      script("queue_upkeep.sql"), script("queue_workers.sql")},
+          .indexes = {{.name = "jobs_waiting_by_limit_key",
+                       .definition = "(queue, limit_key, priority, run_at, id) "
+                                     "WHERE limit_key IS NOT NULL AND state = 'waiting'"},
+                      {.name = "jobs_running_by_limit_key",
+                       .definition = "(queue, limit_key) "
+                                     "WHERE limit_key IS NOT NULL AND state = 'running'"}}};
+}
+
 }  // namespace
 
 const std::vector<Addition>& schema_additions() {
-  static const std::vector<Addition> additions{ledger()};
+  static const std::vector<Addition> additions{ledger(), queue()};
   return additions;
 }
 

@@ -7,6 +7,9 @@
 
 #include <unknot/transact.hpp>
 
+#include "access.hpp"
+#include "pg/session_pool.hpp"
+
 namespace unknot::detail {
 namespace {
 
@@ -31,7 +34,7 @@ constexpr std::string_view grant_new_functions = R"(
     made regprocedure;
   BEGIN
     FOR made IN SELECT oid FROM pg_catalog.pg_proc WHERE pronamespace = 'unknot'::regnamespace
-                AND xmin = pg_current_xact_id()::xid AND proname NOT IN ('enqueue', 'fail') LOOP
+                AND xmin = pg_current_xact_id()::xid LOOP
       EXECUTE format('GRANT EXECUTE ON FUNCTION %s TO PUBLIC', made);
     END LOOP;
   END $$)";
@@ -52,6 +55,11 @@ constexpr std::string_view index_is_valid_sql = R"(
   SELECT indisvalid FROM pg_catalog.pg_index JOIN pg_catalog.pg_class ON oid = indexrelid
   WHERE relname = $1 AND relnamespace = 'unknot'::regnamespace)";
 
+// A role that may not build the indexes can work without them.
+constexpr std::string_view nothing_to_do_sql = R"(
+  SELECT finished_at IS NOT NULL OR NOT has_table_privilege('unknot.additions', 'UPDATE')
+  FROM unknot.additions WHERE version = $1)";
+
 constexpr std::string_view finish_sql =
     "UPDATE unknot.additions SET finished_at = now() WHERE version = $1";
 
@@ -68,15 +76,13 @@ void run_script(Transaction& tx, std::string_view script, std::source_location w
   tx.exec({fmt::format("DO $run$ BEGIN EXECUTE $script${}$script$; END $run$", script), where});
 }
 
-/// Returns whether the indexes are there too.
+/// Returns false if there are indexes left to build.
 bool run_scripts(Transaction& tx, const Addition& addition, std::source_location where) {
   tx.exec({migration_lock_sql, where});
   if (!tx.exec({has_additions_sql, where}).value<bool>()) {
     run_script(tx, create_additions, where);
   }
-  const Result begun =
-      tx.exec({"SELECT finished_at IS NOT NULL FROM unknot.additions WHERE version = $1", where},
-              addition.version);
+  const Result begun = tx.exec({nothing_to_do_sql, where}, addition.version);
   if (!begun.empty()) {
     return begun.value<bool>();
   }
@@ -117,6 +123,16 @@ std::optional<std::string> next_index_step(Transaction& tx, const Addition& addi
   return std::nullopt;
 }
 
+/// A build takes as long as it takes. Behind a pooler a SET would reach other clients, so there the
+/// role's own timeouts hold.
+void run_unhurried(Pool& pool, const std::string& sql, std::source_location where) {
+  pg::Session session{Access::sessions(pool).conninfo(), where};
+  if (session.backend()) {
+    session.run_script({"SET statement_timeout = 0; SET lock_timeout = 0", where});
+  }
+  session.run_script({sql, where});
+}
+
 void build_indexes(Pool& pool, const Addition& addition, const TransactOptions& options,
                    std::source_location where) {
   while (true) {
@@ -137,14 +153,14 @@ void build_indexes(Pool& pool, const Addition& addition, const TransactOptions& 
       std::this_thread::sleep_for(std::chrono::milliseconds{100});
       continue;
     }
-    Connection builder = pool.acquire(where);
     try {
-      builder.exec_script({*step, where});
+      run_unhurried(pool, *step, where);
     } catch (const Deadlock&) {
       continue;  // with a builder that was slow to start
     }
-    builder.exec({"UPDATE unknot.additions SET claimed_at = NULL WHERE claimed_at = $1", where},
-                 claim.front());
+    pool.acquire(where).exec(
+        {"UPDATE unknot.additions SET claimed_at = NULL WHERE claimed_at = $1", where},
+        claim.front());
   }
 }
 

@@ -2,9 +2,7 @@
 #include <unknot/journal.hpp>
 #include <unknot/transact.hpp>
 
-#include "access.hpp"
-#include "schema/missing.hpp"
-#include "transaction/state.hpp"
+#include "schema/call.hpp"
 #include "transfers/order.hpp"
 #include "values/bounds.hpp"
 
@@ -12,10 +10,6 @@ namespace unknot {
 namespace {
 
 constexpr std::size_t max_page_rows = 100'000;
-
-Result read_journal(Transaction& tx, detail::Statement statement) {
-  return detail::Access::state(tx).run_one(std::move(statement), detail::explain_function_error);
-}
 
 Journalled journalled(const Row& row) {
   return {.position = row.get<std::int64_t>("position"),
@@ -45,19 +39,17 @@ std::vector<JournalEntry> entries_in(const Result& result) {
 
 std::vector<JournalEntry> find_transfer(Transaction& tx, std::string_view id,
                                         std::source_location where) {
-  return entries_in(
-      read_journal(tx, detail::bind({"SELECT * FROM unknot.find_transfer($1)", where}, id)));
+  return entries_in(detail::call_schema(tx, {"SELECT * FROM unknot.find_transfer($1)", where}, id));
 }
 
 std::vector<HistoryLine> account_history(Transaction& tx, const Accounts& accounts,
                                          const Key& account, const HistoryPage& page,
                                          std::source_location where) {
   detail::require_count("HistoryPage::max_rows", page.max_rows, 1, max_page_rows, where);
-  const Result result = read_journal(
-      tx, detail::bind({"SELECT * FROM unknot.account_history($1, $2, $3, $4, $5, $6, $7)", where},
-                       accounts.table, detail::account_key(account, where),
-                       static_cast<int>(page.max_rows), page.past_position, page.oldest_first,
-                       accounts.key_column, accounts.balance_column));
+  const Result result = detail::call_schema(
+      tx, {"SELECT * FROM unknot.account_history($1, $2, $3, $4, $5, $6, $7)", where},
+      accounts.table, detail::account_key(account, where), static_cast<int>(page.max_rows),
+      page.past_position, page.oldest_first, accounts.key_column, accounts.balance_column);
   std::vector<HistoryLine> lines;
   for (const Row row : result) {
     HistoryLine& line = lines.emplace_back(HistoryLine{journalled(row)});
@@ -73,9 +65,9 @@ std::vector<JournalEntry> follow_journal(Pool& pool, std::int64_t after_position
   detail::require_count("FollowOptions::max_rows", options.max_rows, 1, max_page_rows, where);
   detail::require_duration("FollowOptions::max_wait", options.max_wait, {}, where);
   const auto read = [&](Transaction& tx) {
-    return read_journal(
-        tx, detail::bind({"SELECT * FROM unknot.follow_journal($1, $2, $3)", where}, after_position,
-                         static_cast<int>(options.max_rows), options.max_wait));
+    return detail::call_schema(tx, {"SELECT * FROM unknot.follow_journal($1, $2, $3)", where},
+                               after_position, static_cast<int>(options.max_rows),
+                               options.max_wait);
   };
   const TransactOptions reading{.name = "follow journal", .isolation = Isolation::read_committed};
   return entries_in(transact(pool, reading, read, where));

@@ -58,9 +58,9 @@ constexpr std::string_view insert_template = R"(
      from_balance, to_balance, account_table, key_column, balance_column)
   SELECT CASE WHEN leg > 1 THEN id || '/leg-' || leg || '/' || gen_random_uuid() ELSE id END,
          CASE WHEN leg > 1 THEN id END, coalesce(leg, 1), coalesce(legs, 1), reverses,
-         metadata::jsonb, sender, recipient, amount, writer,
-         {round}(balances[sender]::numeric + sender_so_far {scale}),
-         {round}(balances[recipient]::numeric + recipient_so_far {scale}),
+         unknot.checked_metadata(metadata::jsonb), sender, recipient, amount, writer,
+         balances[sender]::numeric + {round}(sender_so_far {scale}),
+         balances[recipient]::numeric + {round}(recipient_so_far {scale}),
          (SELECT (pg_identify_object('pg_class'::regclass, $1::text::regclass, 0)).identity), $2, $3
   FROM legs WHERE {condition})";
 

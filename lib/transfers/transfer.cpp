@@ -69,7 +69,8 @@ MultiLegResult reverse_transfer(Transaction& tx, const Accounts& accounts, Rever
   if (legs.empty()) {
     return {{.outcome = TransferOutcome::unknown_transfer,
              .id = std::move(request.id),
-             .reason = fmt::format("these accounts have no transfer {}", request.reverses)}};
+             .reason = fmt::format("this table and these columns have no transfer {}",
+                                   request.reverses)}};
   }
   Order order = Order::accept({std::move(legs), std::move(request.id), std::move(request.metadata)},
                               accounts.require_id, detail::random_int64(), where);

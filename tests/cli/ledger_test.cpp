@@ -36,7 +36,9 @@ TEST_F(LedgerCommands, AuditNamesTheAccountAndThePlace) {
   pay_as_before("b", 1, 2);
   const Connection open = holding("SELECT unknot.transfer('accounts', 'open', '3', '4', 1)");
   EXPECT_EQ(unknot({"audit"}).output,
-            "public.accounts.balance: 2 of 2 accounts agree with the journal's 2 legs.\n");
+            "public.accounts.balance: 2 of 2 accounts agree with the journal's 2 legs.\n"
+            "  Taken on trust: 4 accounts had a balance before any transfer.\n"
+            "  If all accounts opened with the same balance, check that with --opening-balance.\n");
 
   admin.exec("UPDATE accounts SET balance = balance + 5 WHERE id = 1");
   EXPECT_TRUE(contains(unknot({"audit"}).output,
@@ -65,6 +67,14 @@ TEST_F(LedgerCommands, AuditSaysWhatItCouldNotCheck) {
   EXPECT_EQ(unknot({"audit", "--table", "acounts"}).status, 2);
   admin.exec("ALTER TABLE accounts RENAME TO wallets");
   EXPECT_TRUE(contains(unknot({"audit"}).errors, "If it was renamed"));
+}
+
+TEST_F(LedgerCommands, AuditKnowsAnAccountByAnyOfItsKeys) {
+  admin.exec_script(R"(
+    ALTER TABLE accounts ADD number int UNIQUE; UPDATE accounts SET number = id + 1 WHERE id <> 2;
+    SELECT unknot.transfer('accounts', 'a', '2', '4', 10, key_column => 'number');
+    SELECT unknot.transfer('accounts', 'b', '2', '3', 5))");
+  EXPECT_TRUE(contains(unknot({"audit", "--opening-balance", "100"}).output, "4 of 4 accounts"));
 }
 
 TEST_F(LedgerCommands, AStatementKeepsUsersTextAsText) {

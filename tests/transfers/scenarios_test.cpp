@@ -113,6 +113,8 @@ TEST_P(TransferRules, RefuseWhatIsPastTheirLimits) {
                UsageError);
   EXPECT_EQ(thrown_by<Error>([&] { return send({1, 2, 1, "k", "{not json"}); }).sqlstate(),
             "22P02");
+  EXPECT_TRUE(
+      contains(thrown_by<Error>([&] { return send({1, 2, 1, "k", "1e99999"}); }).what(), "64 KiB"));
   admin.exec("ALTER TABLE accounts ADD lowest numeric DEFAULT 'NaN'");
   admin.exec("UPDATE accounts SET lowest = '-Infinity' WHERE id > 1");
   accounts.limit_column = "lowest";
@@ -164,6 +166,37 @@ TEST_F(Transfers, ARepeatIsKnownAfterALongRunOfNewIds) {
   }
   EXPECT_EQ(batcher.transfer({1, 2, Decimal{"0.01"}, "7"}).outcome, already_applied);
   EXPECT_EQ(balance(1), Decimal{"97.90"});
+}
+
+TEST_F(Transfers, AWidenedColumnIsJournalledInFull) {
+  admin.exec("ALTER TABLE accounts ALTER balance TYPE bigint");
+  TransferBatcher batcher{pool};
+  warm_up(batcher);
+  admin.exec_script(R"(ALTER TABLE accounts ALTER balance TYPE numeric(14,2);
+                       SELECT unknot.transfer('accounts', 'a', '1', '2', 0.25))");
+  ASSERT_TRUE(batcher.transfer({1, 2, 1, "b"}).ok());
+  EXPECT_EQ(count("unknot.transfers WHERE id = 'b' AND from_balance = 98.75"), 1);
+}
+
+TEST_F(Transfers, SqlTakesArgumentsOfAnyCollation) {
+  if (!has_icu()) {
+    GTEST_SKIP() << "the server has no ICU";
+  }
+  admin.exec_script(R"(
+    CREATE COLLATION blind (provider = icu, locale = 'und-u-ks-level2', deterministic = false);
+    CREATE TABLE given AS SELECT '1'::text COLLATE blind AS one;
+    SELECT unknot.transfer('accounts', one, one, '2', 5) FROM given;
+    SELECT unknot.reverse_transfer('accounts', 'back', one) FROM given;
+    SELECT unknot.set_limit(one, 1), unknot.set_paused(one, false), unknot.enqueue(one),
+           unknot.set_schedule(one, one, '@daily'), unknot.set_schedule(one, one, '@daily'),
+           unknot.remove_schedule(one, one), unknot.prune_jobs(one) FROM given;
+    CREATE TABLE twins (id text COLLATE blind, balance int);
+    CREATE UNIQUE INDEX ON twins (id COLLATE "C");
+    INSERT INTO twins VALUES ('ann', 100), ('ANN', 5), ('bob', 0))");
+  EXPECT_EQ(count("given, unknot.account_history('accounts', one)"), 2);
+  EXPECT_EQ(count("given, unknot.find_transfer(one)"), 1);
+  EXPECT_EQ(count("given, unknot.claim(one)"), 1);
+  EXPECT_THROW(admin.exec("SELECT unknot.transfer('twins', 'k', 'ann', 'bob', 1)"), Error);
 }
 
 TEST_F(Transfers, SqlRefusesWhatCppCannotEvenSay) {

@@ -47,9 +47,15 @@ std::string audit_text(const LedgerAudit& audit) {
   }
   if (audit.accounts_unchecked > 0) {
     text += fmt::format(
-        "  Not checked: {} more, whose legs were all written by a release that kept no balances.\n"
-        "  If all accounts opened with the same balance, give it with --opening-balance.\n",
+        "  Not checked: {} more, whose legs were all written by a release that kept no balances.\n",
         audit.accounts_unchecked);
+  }
+  if (audit.accounts_opened_with_money > 0) {
+    text += fmt::format("  Taken on trust: {} accounts had a balance before any transfer.\n",
+                        audit.accounts_opened_with_money);
+  }
+  if (audit.accounts_unchecked + audit.accounts_opened_with_money > 0) {
+    text += "  If all accounts opened with the same balance, check that with --opening-balance.\n";
   }
   return text;
 }
@@ -74,6 +80,7 @@ nlohmann::ordered_json audit_json(const LedgerAudit& audit) {
           {"legs", audit.legs},
           {"accounts_checked", audit.accounts_checked},
           {"accounts_unchecked", audit.accounts_unchecked},
+          {"accounts_opened_with_money", audit.accounts_opened_with_money},
           {"accounts_at_odds", audit.accounts_at_odds},
           {"mismatches", mismatches}};
 }

@@ -67,6 +67,7 @@ class QueueAddCommand : public Command {
              "KEY"},
             {"--ordering-key", &job_.ordering_key, "Jobs with this key run one at a time, in order",
              "KEY"},
+            {"--limit-key", &job_.limit_key, "Whose job it is, for `unknot queue limit`", "KEY"},
             {"--max-attempts", &job_.max_attempts, "Then the job is dead", "N"},
             {"--time-limit", &job_.time_limit, "Stop an attempt after this long", "TIME"},
         }};

@@ -4,7 +4,8 @@
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
-#include <unknot/connection.hpp>
+#include <unknot/jobs.hpp>
+#include <unknot/transact.hpp>
 
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
@@ -18,19 +19,9 @@ namespace {
 
 using Document = nlohmann::ordered_json;
 
-constexpr std::array<std::string_view, 7> job_states{
-    "blocked", "scheduled", "waiting", "running", "completed", "dead", "cancelled"};
-
-constexpr std::string_view stats_sql = R"(
-  SELECT queue, count(*) FILTER (WHERE state = 'waiting') AS waiting,
-         count(*) FILTER (WHERE state = 'running') AS running,
-         count(*) FILTER (WHERE state = 'scheduled') AS scheduled,
-         count(*) FILTER (WHERE state = 'blocked') AS blocked,
-         count(*) FILTER (WHERE state = 'completed') AS completed,
-         count(*) FILTER (WHERE state = 'dead') AS dead,
-         count(*) FILTER (WHERE state = 'cancelled') AS cancelled,
-         extract(epoch FROM now() - min(run_at) FILTER (WHERE state = 'waiting'))::bigint AS longest_wait_seconds
-  FROM unknot.jobs WHERE queue = coalesce($1::text, queue) GROUP BY queue ORDER BY queue)";
+constexpr std::array job_states{JobState::waiting,  JobState::running,   JobState::scheduled,
+                                JobState::blocked,  JobState::completed, JobState::dead,
+                                JobState::cancelled};
 
 constexpr std::string_view list_sql = R"(
   SELECT id, queue, state, attempts, date_trunc('second', run_at) AS run_at, last_error
@@ -41,18 +32,6 @@ constexpr std::string_view show_sql = R"(
   SELECT id, queue, state, payload::text, priority, dedup_key, ordering_key, attempts, max_attempts, time_limit,
          worker, created_at, run_at, started_at, lease_ends_at, finished_at, result, last_error
   FROM unknot.jobs WHERE id = $1)";
-
-// A scheduled job keeps its turn; a finished one has to wait for a new one.
-constexpr std::string_view retry_sql = R"(
-  UPDATE unknot.jobs
-  SET state = CASE WHEN ordering_key IS NULL OR state = 'scheduled' THEN 'waiting' ELSE 'blocked' END,
-      attempts = CASE state WHEN 'scheduled' THEN attempts ELSE 0 END,
-      lost_leases = 0, run_at = clock_timestamp(), finished_at = NULL
-  WHERE id = $1 AND state IN ('dead', 'cancelled', 'scheduled'))";
-
-constexpr std::string_view cancel_sql = R"(
-  UPDATE unknot.jobs SET state = 'cancelled', finished_at = clock_timestamp(), claim = NULL, lease_ends_at = NULL
-  WHERE id = $1 AND finished_at IS NULL)";
 
 template <class... Values>
 Result on_jobs(const CommonFlags& common, const std::string& sql, const Values&... values) {
@@ -103,7 +82,21 @@ class QueueStatsCommand : public Command {
   }
 
   int run(const CommonFlags& common) override {
-    print_rows(common, "queues", rows_of(common, stats_sql, queue_));
+    Pool pool{common.conninfo()};
+    Document rows = Document::array();
+    for (const auto& stats :
+         transact(pool, [&](Transaction& tx) { return queue_stats(tx, queue_); })) {
+      Document& row = rows.emplace_back(Document{{"queue", stats.queue}});
+      for (const JobState state : job_states) {
+        row[std::string{to_string(state)}] = stats.jobs.at(state);
+      }
+      row["longest_wait_seconds"] =
+          stats.longest_wait
+              ? Document(std::chrono::round<std::chrono::seconds>(*stats.longest_wait).count())
+              : nullptr;
+      row["paused"] = stats.paused;
+    }
+    print_rows(common, "queues", rows);
     return exit_done;
   }
 
@@ -125,7 +118,8 @@ class QueueListCommand : public Command {
   int run(const CommonFlags& common) override {
     detail::require_count("--limit", static_cast<std::uint64_t>(limit_), 1, 1'000'000, {});
     state_ = state_ ? std::optional{lower_case(*state_)} : std::nullopt;
-    if (state_ && std::ranges::count(job_states, *state_) == 0) {
+    const auto is_named = [&](JobState state) { return to_string(state) == state_; };
+    if (state_ && std::ranges::none_of(job_states, is_named)) {
       throw UsageError{
           {.message = fmt::format("jobs have no state \"{}\"", *state_),
            .hint = "Use blocked, scheduled, waiting, running, completed, dead or cancelled."}};
@@ -143,7 +137,9 @@ class QueueListCommand : public Command {
 /// Runs `change`, if there is one, and shows the job.
 class OneJobCommand : public Command {
  public:
-  OneJobCommand(std::string verb, std::string summary, std::string_view change)
+  using Change = bool (*)(Transaction&, std::int64_t, std::source_location);
+
+  OneJobCommand(std::string verb, std::string summary, Change change)
       : verb_(std::move(verb)), summary_(std::move(summary)), change_(change) {}
 
   Usage usage() override {
@@ -156,7 +152,7 @@ class OneJobCommand : public Command {
   int run(const CommonFlags& common) override {
     Output output{common};
     Document job = job_numbered(common, id_);
-    if (!change_.empty()) {
+    if (change_ != nullptr) {
       if (const auto refusal = apply_change(common, job)) {
         print_error(Error{{.message = fmt::format("cannot {} job {}: {}", verb_, id_, *refusal)}});
         return exit_finding;
@@ -166,7 +162,7 @@ class OneJobCommand : public Command {
     if (output.is_json()) {
       output.json(job);
     } else {
-      output.text(change_.empty()
+      output.text(change_ == nullptr
                       ? fields_as_table(job)
                       : fmt::format("Job {} is {}.\n", id_, job["state"].get<std::string>()));
     }
@@ -176,22 +172,18 @@ class OneJobCommand : public Command {
  private:
   [[nodiscard]] std::optional<std::string> apply_change(const CommonFlags& common,
                                                         const Document& job) const {
-    try {
-      if (on_jobs(common, change_, std::stoll(id_)).affected_rows() == 0) {
-        return "it is " + job["state"].get<std::string>();
-      }
+    Pool pool{common.conninfo()};
+    if (transact(pool, [&](Transaction& tx) { return change_(tx, std::stoll(id_), {}); })) {
       return std::nullopt;
-    } catch (const Error& error) {
-      if (error.sqlstate() != "23505") {
-        throw;
-      }
-      return "an unfinished job has the same deduplication key";
     }
+    const auto state = job["state"].get<std::string>();
+    const bool is_twin = change_ == retry_job && (state == "dead" || state == "cancelled");
+    return is_twin ? "an unfinished job has the same deduplication key" : "it is " + state;
   }
 
   std::string verb_;
   std::string summary_;
-  std::string change_;
+  Change change_;
   std::string id_;
 };
 
@@ -206,17 +198,17 @@ std::shared_ptr<Command> make_queue_list_command() {
 }
 
 std::shared_ptr<Command> make_queue_show_command() {
-  return std::make_shared<OneJobCommand>("show", "Show all that is known of a job", "");
+  return std::make_shared<OneJobCommand>("show", "Show all that is known of a job", nullptr);
 }
 
 std::shared_ptr<Command> make_queue_retry_command() {
   return std::make_shared<OneJobCommand>("retry", "Run a dead, cancelled or scheduled job now",
-                                         retry_sql);
+                                         retry_job);
 }
 
 std::shared_ptr<Command> make_queue_cancel_command() {
   return std::make_shared<OneJobCommand>(
-      "cancel", "Cancel an unfinished job, stopping it if it runs", cancel_sql);
+      "cancel", "Cancel an unfinished job, stopping it if it runs", cancel_job);
 }
 
 }  // namespace unknot::tool

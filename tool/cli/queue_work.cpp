@@ -33,6 +33,8 @@ class QueueWorkCommand : public Command {
                      "End once nothing is running, or due within 5 s"},
                     {"--backoff", &backoff_,
                      "The first pause after a failure, which doubles (default 1s)", "TIME"},
+                    {"--snooze", &snooze_,
+                     "Exit status 75 puts a job off for this long, at no attempt's cost", "TIME"},
                     {"--grace", &grace_, "How long running jobs have after SIGTERM (default 30s)",
                      "TIME"},
                     {"--keep-days", &keep_days_,
@@ -79,11 +81,11 @@ class QueueWorkCommand : public Command {
  private:
   void handle(Job& job) {
     try {
-      run_command_job(command_, options_.queue, job);
+      const bool is_done = run_command_job(command_, options_.queue, snooze_, job);
       if (job.stop().stop_requested()) {
         throw std::runtime_error{"the command was told to stop"};
       }
-      ++succeeded_;
+      succeeded_ += is_done ? 1 : 0;
     } catch (const std::exception& error) {
       ++failed_;
       say(fmt::format("job {}, attempt {}: {}", job.id(), job.attempt(), error.what()));
@@ -103,6 +105,7 @@ class QueueWorkCommand : public Command {
   Flag::Duration lease_;
   Flag::Duration backoff_;
   Flag::Duration grace_;
+  Flag::Duration snooze_;
   int keep_days_ = 7;
   int keep_dead_days_ = 30;
   std::atomic<std::int64_t> succeeded_ = 0;

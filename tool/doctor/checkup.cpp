@@ -21,14 +21,16 @@ constexpr std::string_view missing_grants_sql = R"(
   SELECT format('GRANT USAGE ON SCHEMA unknot TO %I;', current_user)
   WHERE NOT has_schema_privilege('unknot', 'USAGE')
   UNION ALL
-  SELECT format('GRANT EXECUTE ON FUNCTION unknot.%I TO %I;', proname, current_user)
+  SELECT format('GRANT EXECUTE ON FUNCTION %s TO %I;', oid::regprocedure, current_user)
   FROM pg_proc WHERE pronamespace = 'unknot'::regnamespace AND proname IN ('fail', 'enqueue')
                  AND NOT has_function_privilege(oid, 'EXECUTE')
   UNION ALL
   SELECT format('GRANT %s ON unknot.%I TO %I;', string_agg(privilege, ', '), name, current_user)
   FROM (VALUES ('migrations', 'SELECT'), ('transfers', 'SELECT INSERT'), ('fencing', 'SELECT UPDATE'),
                ('counters', 'SELECT INSERT UPDATE'), ('idempotency_keys', 'SELECT INSERT UPDATE DELETE'),
-               ('jobs', 'SELECT INSERT UPDATE DELETE'), ('job_turns', 'SELECT INSERT UPDATE DELETE'))
+               ('jobs', 'SELECT INSERT UPDATE DELETE'), ('job_turns', 'SELECT INSERT UPDATE DELETE'),
+               ('limits', 'SELECT INSERT UPDATE DELETE'), ('limit_clocks', 'SELECT INSERT UPDATE DELETE'),
+               ('schedules', 'SELECT INSERT UPDATE DELETE'))
          AS needed(name, privileges)
   JOIN pg_class ON relname = name AND relnamespace = 'unknot'::regnamespace,
   unnest(string_to_array(privileges, ' ')) AS privilege

@@ -22,7 +22,7 @@ constexpr std::string_view ledgers_sql = R"(
 // gone must have been empty.
 constexpr std::string_view audit_template = R"(
   WITH accounts AS (
-    SELECT coalesce({keys}) COLLATE "C" AS account, ARRAY[{keys}] AS keys,
+    SELECT coalesce({labels}) COLLATE "C" AS account, ARRAY[{keys}] AS keys,
            coalesce({balance}::numeric, 'NaN') AS balance
     FROM {table}
   ), sides AS MATERIALIZED (
@@ -48,10 +48,13 @@ constexpr std::string_view audit_template = R"(
       SELECT *, balance - moved AS opening, lag(balance - moved) OVER history AS opening_before,
              lag(position) OVER history AS position_before, lag(id) OVER history AS id_before
       FROM points WHERE balance IS NOT NULL WINDOW history AS (PARTITION BY account ORDER BY position)
-    ) AS all_steps WHERE id IS NULL AND position > 0 OR opening <> opening_before
+    ) AS all_steps 
+    WHERE id IS NULL AND position > 0 OR opening IS DISTINCT FROM opening_before
   ), totals AS (
     SELECT count(*) FILTER (WHERE id IS NULL AND opening_before IS NOT NULL) AS checked,
-           count(*) FILTER (WHERE opening_before IS NULL AND legs > 0) AS unchecked,
+           count(*) FILTER (WHERE id IS NULL AND opening_before IS NULL AND legs > 0) AS unchecked,
+           count(*) FILTER (WHERE opening_before IS NULL AND opening <> 0 AND position > 0
+                            AND (id IS NOT NULL OR legs = 0)) AS opened_with_money,
            count(DISTINCT account) FILTER (WHERE opening <> opening_before) AS at_odds
     FROM steps
   )
@@ -81,19 +84,26 @@ LedgerAudit audit_ledger(Transaction& tx, const Row& ledger, const AuditOptions&
                  "leave it out, choose another with --table."}};
   }
   std::vector<std::string> keys;
-  keys.reserve(key_columns.size());
+  std::vector<std::string> labels;
   for (const std::string& column : key_columns) {
     keys.push_back(detail::quote_identifier(column) + R"(::text COLLATE "C")");
+    // A row whose first key is NULL must not pass for another row that has this value there.
+    labels.push_back(labels.empty()
+                         ? keys.back()
+                         : fmt::format("($3::text[])[{}] || '=' || {}", keys.size(), keys.back()));
   }
-  const std::string sql = fmt::format(fmt::runtime(audit_template), fmt::arg("table", *table_sql),
-                                      fmt::arg("keys", fmt::format("{}", fmt::join(keys, ", "))),
-                                      fmt::arg("balance", detail::quote_identifier(balance)));
+  const std::string sql =
+      fmt::format(fmt::runtime(audit_template), fmt::arg("table", *table_sql),
+                  fmt::arg("labels", fmt::format("{}, ctid::text", fmt::join(labels, ", "))),
+                  fmt::arg("keys", fmt::format("{}", fmt::join(keys, ", "))),
+                  fmt::arg("balance", detail::quote_identifier(balance)));
   const Result rows = tx.exec(sql, table, balance, key_columns, options.opening_balance);
   LedgerAudit result{.table = table,
                      .balance_column = balance,
                      .legs = legs,
                      .accounts_checked = rows[0].get<std::int64_t>("checked"),
                      .accounts_unchecked = rows[0].get<std::int64_t>("unchecked"),
+                     .accounts_opened_with_money = rows[0].get<std::int64_t>("opened_with_money"),
                      .accounts_at_odds = rows[0].get<std::int64_t>("at_odds")};
   for (const Row row : rows) {
     if (const auto account = row.get<detail::Text>("account")) {
@@ -131,6 +141,12 @@ std::vector<LedgerAudit> audit(Pool& pool, const AuditOptions& options) {
     return transact(pool, one_moment, [&](Transaction& tx) { return audit_all(tx, options); });
   } catch (const Error& error) {
     detail::explain_function_error(error);
+    if (error.sqlstate() == "42703") {
+      throw UsageError{
+          {.message = "the journal names a column that is not there: " + error.message(),
+           .hint = "If it was renamed, set balance_column or key_column in "
+                   "unknot.transfers to its new name."}};
+    }
     throw;
   }
 }

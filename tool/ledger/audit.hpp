@@ -30,6 +30,8 @@ struct LedgerAudit {
   std::int64_t accounts_checked = 0;
   /// These have legs, but none with a balance to compare with.
   std::int64_t accounts_unchecked = 0;
+  /// These held money before their first leg, or have none, and no opening balance was given.
+  std::int64_t accounts_opened_with_money = 0;
   std::int64_t accounts_at_odds = 0;
   std::vector<Mismatch> mismatches{};  ///< of the first 1,000 accounts
 };

@@ -88,13 +88,16 @@ int wait_for_end(Process& process, Capture& capture, const std::stop_token& stop
 
 }  // namespace
 
-void run_command_job(const std::vector<std::string>& command, const std::string& queue, Job& job) {
+bool run_command_job(const std::vector<std::string>& command, const std::string& queue,
+                     std::optional<std::chrono::milliseconds> snooze, Job& job) {
   const FileDescriptor input = input_holding(job.payload());
+  const std::optional<Timestamp> tick = job.tick();
   Capture capture;
   Process process{{.command = command,
                    .environment = {{"UNKNOT_JOB_ID", std::to_string(job.id())},
                                    {"UNKNOT_JOB_ATTEMPT", std::to_string(job.attempt())},
                                    {"UNKNOT_JOB_KEY", job.key()},
+                                   {"UNKNOT_JOB_TICK", tick ? Codec<Timestamp>::encode(*tick) : ""},
                                    {"UNKNOT_QUEUE", queue}},
                    .input = input.get(),
                    .output = capture.output_pipe.writer.get(),
@@ -104,6 +107,10 @@ void run_command_job(const std::vector<std::string>& command, const std::string&
   capture.output_pipe.writer.close();
   capture.errors_pipe.writer.close();
   const int status = wait_for_end(process, capture, job.stop());
+  if (snooze && status == snooze_status) {
+    job.snooze(*snooze);
+    return false;
+  }
   job.set_result(capture.output);
   const std::string said = capture.errors.substr(0, capture.errors.find_last_not_of('\n') + 1);
   const std::string failure =
@@ -114,6 +121,7 @@ void run_command_job(const std::vector<std::string>& command, const std::string&
   if (status != 0) {
     throw std::runtime_error{failure};
   }
+  return true;
 }
 
 }  // namespace unknot::tool

@@ -1,5 +1,6 @@
 #include "watch/metrics.hpp"
 
+#include <map>
 #include <mutex>
 
 #include <fmt/core.h>
@@ -26,13 +27,14 @@ constexpr std::string_view deadlocks_sql = R"(
 
 // Each branch has a partial index, so finished jobs cost nothing.
 constexpr std::string_view queue_depth_sql = R"(
-  SELECT queue, state, count(*), date_part('epoch', clock_timestamp() - min(run_at))
-  FROM (SELECT queue, state, run_at FROM unknot.jobs WHERE state = 'waiting' AND lost_leases < 2
-        UNION ALL SELECT queue, state, run_at FROM unknot.jobs WHERE state = 'waiting' AND lost_leases >= 2
-        UNION ALL SELECT queue, state, run_at FROM unknot.jobs WHERE state = 'scheduled'
-        UNION ALL SELECT queue, state, run_at FROM unknot.jobs WHERE state = 'running'
-        UNION ALL SELECT queue, state, run_at FROM unknot.jobs WHERE state = 'dead'
-        UNION ALL SELECT queue, state, run_at FROM unknot.jobs
+  SELECT queue, state, count(*), date_part('epoch', clock_timestamp() - min(run_at)),
+         sum(attempts - (state = 'running')::int)
+  FROM (SELECT queue, state, run_at, attempts FROM unknot.jobs WHERE state = 'waiting' AND lost_leases < 2
+        UNION ALL SELECT queue, state, run_at, attempts FROM unknot.jobs WHERE state = 'waiting' AND lost_leases >= 2
+        UNION ALL SELECT queue, state, run_at, attempts FROM unknot.jobs WHERE state = 'scheduled'
+        UNION ALL SELECT queue, state, run_at, attempts FROM unknot.jobs WHERE state = 'running'
+        UNION ALL SELECT queue, state, run_at, attempts FROM unknot.jobs WHERE state = 'dead'
+        UNION ALL SELECT queue, state, run_at, attempts FROM unknot.jobs
                   WHERE state = 'blocked' AND ordering_key IS NOT NULL AND finished_at IS NULL) AS jobs
   GROUP BY queue, state ORDER BY queue, state LIMIT 5000)";
 
@@ -124,14 +126,22 @@ class Collector : public prometheus::Collectable {
     Family jobs = family("unknot_queue_jobs", "Jobs that are unfinished or dead.");
     Family oldest =
         family("unknot_queue_oldest_waiting_seconds", "How long a waiting job has been due.");
+    Family failures = family("unknot_queue_failures",
+                             "Attempts that failed, of the jobs that are unfinished or dead.");
+    // A queue with nothing waiting says 0, so that an alert on it can end.
+    std::map<std::string, std::pair<double, double>> waits_and_failures;
     for (const Row row : *depths) {
-      const auto [queue, state, count, age] = row.as<std::string, std::string, double, double>();
+      const auto [queue, state, count, age, failed] =
+          row.as<std::string, std::string, double, double, double>();
       add(jobs, {{"queue", queue}, {"state", state}}, count);
-      if (state == "waiting") {
-        add(oldest, {{"queue", queue}}, age);
-      }
+      waits_and_failures[queue].first += state == "waiting" ? age : 0;
+      waits_and_failures[queue].second += failed;
     }
-    families.insert(families.end(), {jobs, oldest});
+    for (const auto& [queue, figures] : waits_and_failures) {
+      add(oldest, {{"queue", queue}}, figures.first);
+      add(failures, {{"queue", queue}}, figures.second);
+    }
+    families.insert(families.end(), {jobs, oldest, failures});
   }
 
   monitor::Probe& probe_;

@@ -1,17 +1,20 @@
 -- What TableShape, RowFinder and Ledger know of a table of accounts, for callers in SQL.
+--
+-- In all of these scripts, a function's arguments take on the collation of whatever column the
+-- caller passed. So they get COLLATE "C" before they are compared or matched.
 
 CREATE TYPE unknot.account_column AS (name text, type text, scale integer);
 
 -- Names are taken as written. Double quotes protect one that holds a dot.
 CREATE FUNCTION unknot.unquote(name text) RETURNS text LANGUAGE sql IMMUTABLE AS $$
-  SELECT CASE WHEN name ~ '^".*"$' THEN replace(substr(name, 2, length(name) - 2), '""', '"')
-              ELSE name END
+  SELECT CASE WHEN name COLLATE "C" ~ '^".*"$'
+              THEN replace(substr(name, 2, length(name) - 2) COLLATE "C", '""', '"') ELSE name END
 $$;
 
 CREATE FUNCTION unknot.find_table(account_table text) RETURNS regclass
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
-  parts text[] := regexp_match(account_table,
+  parts text[] := regexp_match(account_table COLLATE "C",
                                '^("(?:[^"]|"")+"|[^.]+)(?:[.]("(?:[^"]|"")+"|[^.]+))?$');
   relation regclass;
 BEGIN
@@ -74,7 +77,7 @@ BEGIN
       HINT = 'Exact amounts need numeric, bigint, integer or smallint.';
   END IF;
   IF purpose = 'key' THEN
-    IF NOT EXISTS (SELECT FROM unknot.unique_keys(relation) WHERE names = ARRAY[result.name]) THEN
+    IF NOT EXISTS (SELECT FROM unknot.unique_keys(relation) WHERE names = ARRAY[result.name] COLLATE "C") THEN
       RAISE invalid_parameter_value USING
         MESSAGE = format('(%s) is not a unique key of table %s', result.name, relation),
         HINT = 'Use the primary key, or add a unique index that is not partial. A view has none, '

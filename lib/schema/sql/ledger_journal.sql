@@ -36,20 +36,31 @@ LANGUAGE sql STABLE AS $$
   FROM (SELECT) AS one LEFT JOIN unknot.transfers AS first ON first.id = stored.part_of
 $$;
 
+-- As the server prints it, since a short number such as 1e100000 is printed in full.
+CREATE FUNCTION unknot.checked_metadata(metadata jsonb) RETURNS jsonb
+LANGUAGE plpgsql IMMUTABLE STRICT AS $$
+BEGIN
+  IF octet_length(metadata::text) > 65536 THEN
+    RAISE invalid_parameter_value USING MESSAGE = 'a transfer''s metadata must be at most 64 KiB';
+  END IF;
+  RETURN metadata;
+END $$;
+
 -- A later leg's own id is 'ID/leg-N/' and a random UUID, so the primary key finds it, and no id
 -- that a caller chooses is the same. '.' is the character after '-'.
 CREATE FUNCTION unknot.legs_of(transfer_id text) RETURNS SETOF unknot.transfers
 LANGUAGE sql STABLE AS $$
-  SELECT * FROM unknot.transfers WHERE id = transfer_id
+  SELECT * FROM unknot.transfers WHERE id = transfer_id COLLATE "C"
   UNION ALL
   SELECT * FROM unknot.transfers
-  WHERE id > transfer_id || '/leg-' AND id < transfer_id || '/leg.' AND part_of = transfer_id
+  WHERE id > transfer_id || '/leg-' COLLATE "C" AND id < transfer_id || '/leg.' COLLATE "C"
+    AND part_of = transfer_id COLLATE "C"
 $$;
 
 CREATE FUNCTION unknot.find_transfer(id text) RETURNS SETOF unknot.entry
 LANGUAGE sql STABLE AS $$
   SELECT entry.* FROM unknot.legs_of($1) AS stored, unknot.as_entry(stored) AS entry
-  WHERE entry.id = $1 ORDER BY entry.leg
+  WHERE entry.id = $1 COLLATE "C" ORDER BY entry.leg
 $$;
 
 -- Positions are drawn in order but committed in any order, so a gap may yet be filled. Whoever drew

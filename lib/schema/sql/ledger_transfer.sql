@@ -127,8 +127,6 @@ BEGIN
       HINT = 'Give it one that names the payment, so that a repeat moves nothing.';
   ELSIF leg_count NOT BETWEEN 1 AND 1000 THEN
     RAISE invalid_parameter_value USING MESSAGE = 'a transfer must have 1 to 1000 legs';
-  ELSIF octet_length(notes::text) > 65536 THEN
-    RAISE invalid_parameter_value USING MESSAGE = 'a transfer''s metadata must be at most 64 KiB';
   END IF;
 
   FOR account IN SELECT * FROM unknot.lock_accounts(ledger,
@@ -139,6 +137,9 @@ BEGIN
       balances := balances || account.balance;
       limits := limits || account.lowest;
       currencies := currencies || account.currency;
+    END IF;
+    IF slots[account.place] IS NOT NULL THEN  -- the unique index compares by other rules
+      PERFORM unknot.fail(format('the key %s names more than one account', account.key));
     END IF;
     slots[account.place] := cardinality(keys);
   END LOOP;
@@ -214,7 +215,8 @@ BEGIN
     VALUES (CASE n WHEN 1 THEN transfer_id
                    ELSE format('%s/leg-%s/%s', transfer_id, n, gen_random_uuid()) END,
       n, leg_count, CASE WHEN n > 1 THEN transfer_id END, CASE n WHEN 1 THEN reversed_id END,
-      CASE n WHEN 1 THEN notes END, 0, ledger.table_name, (ledger.key).name, (ledger.balance).name,
+      CASE n WHEN 1 THEN unknot.checked_metadata(notes) END, 0,
+      ledger.table_name, (ledger.key).name, (ledger.balance).name,
       asked[n].from_account, asked[n].to_account, asked[n].amount, from_balances[n], to_balances[n])
     ON CONFLICT (id) DO NOTHING;
     IF NOT FOUND THEN  -- a rival on other accounts has just taken the id
@@ -237,7 +239,7 @@ CREATE FUNCTION unknot.transfer(
 BEGIN
   RETURN unknot.post(
     unknot.find_ledger(account_table, key_column, balance_column, limit_column, currency_column),
-    id, ARRAY[ROW(from_account, to_account, amount)::unknot.leg], metadata, NULL);
+    id COLLATE "C", ARRAY[ROW(from_account, to_account, amount)::unknot.leg], metadata, NULL);
 END $$;
 
 CREATE FUNCTION unknot.transfer_legs(
@@ -255,8 +257,8 @@ BEGIN
   END IF;
   RETURN unknot.post(
     unknot.find_ledger(account_table, key_column, balance_column, limit_column, currency_column),
-    id, ARRAY(SELECT leg FROM jsonb_populate_recordset(NULL::unknot.leg, legs) AS leg), metadata,
-    NULL);
+    id COLLATE "C", ARRAY(SELECT leg FROM jsonb_populate_recordset(NULL::unknot.leg, legs) AS leg),
+    metadata, NULL);
 END $$;
 
 CREATE FUNCTION unknot.reverse_transfer(
@@ -276,7 +278,7 @@ DECLARE
 BEGIN
   IF cardinality(backwards) = 0 THEN
     RETURN ROW('unknown_transfer'::text, id, NULL::integer,
-               format('these accounts have no transfer %s', reverses));
+               format('this table and these columns have no transfer %s', reverses));
   END IF;
-  RETURN unknot.post(ledger, id, backwards, metadata, reverses);
+  RETURN unknot.post(ledger, id COLLATE "C", backwards, metadata, reverses);
 END $$;
