@@ -72,7 +72,7 @@ def read_stored(query: Callable[[str], Rows]) -> Stored:
         counter=query("SELECT coalesce(max(last_number), 0) FROM unknot.counters"),
         turns=query("SELECT id, tally FROM turns"),
         tally=query("SELECT total FROM tally"),
-        jobs=query("SELECT payload #>> '{}', state FROM unknot.jobs"),
+        jobs=query("SELECT payload #>> '{}', state FROM unknot.jobs WHERE queue = 'receipts'"),
         receipts=query("SELECT invoice FROM receipts"),
     )
 
@@ -167,7 +167,7 @@ def check_answers(calls: dict[str, Call], behind_pooler: bool) -> Iterator[str]:
                 yield f"{call.kind} {name} got an error that no caller should see: {message}"
         if behind_pooler and call.kind == "lead" and call.details("done"):
             yield f"session lock {name} was granted behind a pooler"
-    for kind in (TRANSFERS | {"turn", "lead", "follow"}) - working:
+    for kind in (TRANSFERS | {"turn", "lead", "follow", "chore"}) - working:
         yield f"no {kind} ever succeeded, so nothing is shown about it"
 
 

@@ -3,6 +3,7 @@
 import unittest
 from dataclasses import replace
 
+import queue_checker
 from checker import Rows, Stored, read_diary, violations
 
 DIARY = """\
@@ -20,6 +21,8 @@ sql s2 asked 5 4 1.00 4 5 1.00
 sql s2 done applied
 follow f1 asked -
 follow f1 done 0 4 3
+chore c1 asked -
+chore c1 done -
 turn u1 asked -
 turn u1 done 1
 lead l1 asked -
@@ -77,6 +80,34 @@ class Checker(unittest.TestCase):
         self.assertIn("no caller should see", found(DIARY.replace("refused", "surprise")))
         self.assertIn("was refused", found(DIARY.replace("u1 done", "u1 failed")))
         self.assertIn("no turn ever", found(DIARY.replace("u1 done", "u1 unknown")))
+
+
+CHORES = queue_checker.Chores(
+    jobs=[["1", "completed", "b", "1"]],
+    effects=[["1"]],
+    starts=[["1", "b", "0", "3", "2"], ["1", "b", "100", "1", "1"]],
+    ticks=[["250000"], ["500000"]],
+    schedule=[["0", "750000"]],
+)
+
+
+def found_in_queue(**damage: Rows) -> str:
+    return "\n".join(queue_checker.violations(replace(CHORES, **damage)))
+
+
+class QueueChecker(unittest.TestCase):
+    def test_passes_a_sound_run(self) -> None:
+        self.assertEqual(found_in_queue(), "")
+
+    def test_sees_damage(self) -> None:
+        self.assertIn("1 ticks", found_in_queue(ticks=CHORES.ticks[1:]))
+        self.assertIn("4 ticks", found_in_queue(ticks=CHORES.ticks * 2))
+        self.assertIn("key b started more", found_in_queue(starts=CHORES.starts * 6))
+        self.assertIn("the queue started more", found_in_queue(starts=CHORES.starts * 21))
+        self.assertIn("too many running", found_in_queue(starts=[["1", "b", "0", "3", "3"]]))
+        self.assertIn("too many running", found_in_queue(starts=[["1", "-", "0", "4", "1"]]))
+        self.assertIn("effect 2 times", found_in_queue(effects=[["1"], ["1"]]))
+        self.assertIn("no snooze", found_in_queue(jobs=[["1", "completed", "b", "2"]]))
 
 
 if __name__ == "__main__":

@@ -12,6 +12,7 @@
 
 #include <unknot/unknot.hpp>
 
+#include "chores.hpp"
 #include "diary.hpp"
 
 namespace soak {
@@ -133,6 +134,20 @@ class Caller {
         [&] { return Answer{"done", std::to_string(unknot::transact(pool_, options_, count))}; });
   }
 
+  /// Adds a chore unless many are waiting, and does one.
+  void chore() {
+    const auto add = [&](Transaction& tx) {
+      const int slot = std::uniform_int_distribution{0, 7}(random_);
+      return unknot::enqueue(tx, {.queue = "chores",
+                                  .dedup_key = std::to_string(slot),
+                                  .limit_key = slot < 5 ? "a" : "b"});
+    };
+    ask("chore", next_id(), "", Repeat::never, [&] {
+      unknot::transact(pool_, options_, add);
+      return Answer{do_chore_through_sql(pool_, options_) ? "done" : "refused"};
+    });
+  }
+
   void lead() {
     const unknot::SessionLockOptions options{
         .wait = unknot::Wait::at_most(2s), .fencing = true, .silence_limit = 1s};
@@ -203,28 +218,28 @@ class Caller {
   unknot::TransactOptions options_{.deadline = 3s, .max_backoff = 100ms};
 };
 
-constexpr std::array kinds_of_work{&Caller::transfer,
-                                   &Caller::transfer_legs,
-                                   &Caller::transfer_through_sql,
-                                   &Caller::follow_journal,
-                                   &Caller::pay_invoice,
-                                   &Caller::take_turn,
-                                   &Caller::lead};
+constexpr std::array kinds_of_work{
+    &Caller::transfer,       &Caller::transfer_legs, &Caller::transfer_through_sql,
+    &Caller::follow_journal, &Caller::pay_invoice,   &Caller::take_turn,
+    &Caller::chore,          &Caller::lead};
 
 void send_receipts(unknot::Pool& pool, bool until_empty) {
-  const unknot::WorkerOptions options{.queue = "receipts",
-                                      .concurrency = 2,
-                                      .lease = 1s,
-                                      .poll_interval = 100ms,
-                                      .first_backoff = 10ms,
-                                      .max_backoff = 100ms,
-                                      .until_empty = until_empty};
-  unknot::work(pool, options, [&](unknot::Job& job) {
+  unknot::work(pool, quick_worker("receipts", until_empty), [&](unknot::Job& job) {
     unknot::transact(pool, [&](Transaction& tx) {
       tx.exec("INSERT INTO receipts VALUES ($1::text::json #>> '{}')", job.payload());
       job.complete(tx);
     });
   });
+}
+
+[[noreturn]] void work_for_ever(unknot::Pool& pool, void (*worker)(unknot::Pool&, bool)) {
+  while (true) {
+    try {
+      worker(pool, false);
+    } catch (const unknot::ConnectionFailed&) {
+      std::this_thread::sleep_for(50ms);  // it started during an outage
+    }
+  }
 }
 
 [[noreturn]] void run(unknot::Pool& pool, const std::function<Caller(std::size_t)>& make_caller) {
@@ -234,17 +249,12 @@ void send_receipts(unknot::Pool& pool, bool until_empty) {
     threads.emplace_back([kind, caller = make_caller(threads.size())]() mutable {
       while (true) {
         std::invoke(kind, caller);
-        std::this_thread::sleep_for(kind == &Caller::lead ? 200ms : 5ms);
+        std::this_thread::sleep_for(kind == &Caller::lead ? 200ms : 10ms);
       }
     });
   }
-  while (true) {
-    try {
-      send_receipts(pool, false);
-    } catch (const unknot::ConnectionFailed&) {
-      std::this_thread::sleep_for(50ms);  // it started during an outage
-    }
-  }
+  const std::jthread chores{[&] { work_for_ever(pool, do_chores); }};
+  work_for_ever(pool, send_receipts);
 }
 
 }  // namespace
@@ -274,4 +284,5 @@ int main(int argc, char** argv) {
     }
   }
   soak::send_receipts(pool, true);
+  soak::do_chores(pool, true);
 }

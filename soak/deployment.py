@@ -102,6 +102,9 @@ class Deployment:
         wait_until("no COMMIT is on its way", lambda: not any(one.clients for one in cutters))
         wait_until("no transaction is open", lambda: not self.primary.query(
             f"SELECT pid {APP_SESSIONS} AND xact_start IS NOT NULL"))
+        self.primary.query("""
+            CREATE TABLE last_schedule AS SELECT starts_at, next_at FROM unknot.schedules;
+            SELECT unknot.remove_schedule('chores', 'tick')""")
         self._clients = [self._start_client("drain", 0)]
         if self._clients[0].wait(120) != 0:
             raise RuntimeError("the last jobs could not be run")
@@ -114,10 +117,11 @@ class Deployment:
                        check=True, stdout=subprocess.DEVNULL)
         self.primary.query(f"""
             {(SOURCE / "soak/schema.sql").read_text()}
+            {(SOURCE / "soak/queue.sql").read_text()}
             CREATE ROLE app LOGIN PASSWORD '{self._site.password}';
             ALTER ROLE app SET client_min_messages = error;
             {documented_grants()}
-            GRANT SELECT, INSERT, UPDATE ON invoices, receipts, turns, tally TO app;""")
+            GRANT SELECT, INSERT, UPDATE ON invoices, receipts, chores, starts, turns, tally TO app;""")
 
     def _add_standby(self) -> None:
         self.primary.query("ALTER SYSTEM SET synchronous_standby_names = '*'; SELECT pg_reload_conf()")

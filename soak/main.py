@@ -11,6 +11,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import checker
+import queue_checker
 from deployment import LAYOUTS, SOURCE, Deployment, Programs
 
 COMMON_FAULTS_PER_RARE_ONE = 7
@@ -62,9 +63,12 @@ def soak(layout: str, arguments: argparse.Namespace) -> bool:
         deployment.wind_down()
         calls = checker.read_diary(deployment.diary.read_text().splitlines())
         stored = checker.read_stored(deployment.primary.query)
+        chores = queue_checker.read_chores(deployment.primary.query)
     violations = checker.violations(calls, stored, behind_pooler=layout == "pgbouncer")
+    violations += queue_checker.violations(chores)
 
-    print(f"{layout}: {struck.total()} faults, {len(calls)} calls, {len(stored.jobs)} jobs, "
+    print(f"{layout}: {struck.total()} faults, {len(calls)} calls, "
+          f"{len(stored.jobs) + len(chores.jobs)} jobs, {len(chores.ticks)} ticks, "
           f"{len(violations)} violations, {time.monotonic() - started:.0f} s")
     print("  faults:", tally(struck))
     print("  answers:", tally(Counter(event for call in calls.values() for event, _ in call.answers)))

@@ -6,6 +6,8 @@ FROM generate_series(1, 10) AS id;
 
 CREATE TABLE invoices (id text NOT NULL, number bigint NOT NULL);
 CREATE TABLE receipts (invoice text NOT NULL);
+CREATE TABLE chores (job bigint NOT NULL);
+CREATE TABLE starts (job bigint, limit_key text, started_at timestamptz, running bigint, running_for_key bigint);
 CREATE TABLE turns (id text NOT NULL, tally bigint NOT NULL);
 CREATE TABLE tally (total bigint NOT NULL);
 INSERT INTO tally VALUES (0);

@@ -69,6 +69,8 @@ class FreshQueue {
     return speed;
   }
 
+  [[nodiscard]] std::string conninfo() const { return database_.conninfo(); }
+
  private:
   tool::ScratchDatabase database_;
 
@@ -95,8 +97,14 @@ double drain_speed(const tool::PrivateServer& server, int due, int later, Report
   return speed;
 }
 
-double enqueue_speed(const tool::PrivateServer& server, std::chrono::milliseconds duration) {
+/// An enqueue notifies only while a worker is idle, which shows as an advisory lock.
+double enqueue_speed(const tool::PrivateServer& server, std::chrono::milliseconds duration,
+                     bool notifies) {
   FreshQueue queue{server};
+  Connection idle_worker{queue.conninfo()};
+  if (notifies) {
+    idle_worker.exec("SELECT pg_advisory_lock(1970170737, hashtext('noop'))");
+  }
   return run_load(std::vector(handlers, blocking([&](Random& /*random*/) {
                                 enqueue(queue.pool, {.queue = "noop"});
                               })),
@@ -160,7 +168,7 @@ double speed_kept_under_snapshot(const tool::PrivateServer& server, int jobs,
 
 Report measure_queue(const tool::PrivateServer& server, bool quick) {
   const int jobs = quick ? 30'000 : 200'000;
-  const int samples = quick ? 200 : 500;
+  const int samples = quick ? 500 : 3000;
   const int enqueue_ms = quick ? 700 : 2000;
   const int rounds = quick ? 1 : 3;
   Report report;
@@ -175,8 +183,10 @@ Report measure_queue(const tool::PrivateServer& server, bool quick) {
     std::cerr << "round " << round << " of " << rounds << '\n';
     drained = drain_speed(server, jobs, 0, report);
     compare("drain", "per_second", drained, peer_figure(server, "graphileDrain", jobs));
-    const double enqueued = enqueue_speed(server, std::chrono::milliseconds{enqueue_ms});
-    compare("enqueue", "per_second", enqueued, peer_figure(server, "graphileEnqueue", enqueue_ms));
+    const std::chrono::milliseconds enqueueing{enqueue_ms};
+    const double theirs = peer_figure(server, "graphileEnqueue", enqueue_ms);
+    compare("enqueue", "per_second", enqueue_speed(server, enqueueing, false), theirs);
+    compare("enqueue_notifying", "per_second", enqueue_speed(server, enqueueing, true), theirs);
     const double p99 = idle_p99_ms(server, samples);
     compare("latency", "p99_ms", p99, peer_figure(server, "graphileLatency", samples));
   }

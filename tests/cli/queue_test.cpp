@@ -47,6 +47,27 @@ TEST_F(QueueCommands, RunACommandForEachJob) {
       1);
 }
 
+TEST_F(QueueCommands, ScheduleLimitPauseSnoozeAndRetry) {
+  EXPECT_EQ(queue({"schedule", "q", "s", "--every", "1h", "--payload", R"("\u0000")"}).status, 0);
+  admin.exec(
+      "UPDATE unknot.schedules SET starts_at = starts_at - interval '1 h', "
+      "next_at = next_at - interval '1 h'");
+  EXPECT_EQ(queue({"limit", "q", "--running", "1"}).output,
+            "Queue q: 1 at once, any number a second.\n");
+  queue({"pause", "q"});
+  EXPECT_TRUE(contains(queue({"stats", "--format", "json"}).output, R"("paused": true)"));
+  queue({"resume", "q"});
+  const std::string script = R"(test -n "$UNKNOT_JOB_TICK" && mkdir "$0" && exit 75; exit 65)";
+  queue({"work", "q", "--until-empty", "--snooze", "1ms", "--", "sh", "-c", script,
+         directory.path() / "seen"});
+  EXPECT_TRUE(std::filesystem::exists(directory.path() / "seen"));
+  EXPECT_EQ(job(2)["attempts"], 1);
+  EXPECT_EQ(queue({"retry-dead", "q", "--error", "66"}).output, "Dead jobs retried: 0.\n");
+  EXPECT_EQ(queue({"retry-dead", "q", "--since", "1h"}).output, "Dead jobs retried: 1.\n");
+  EXPECT_EQ(queue({"schedule", "q", "s", "--remove"}).status, 0);
+  EXPECT_EQ(queue({"schedule", "q", "s", "--remove"}).status, 1);
+}
+
 TEST_F(QueueCommands, CancellingStopsTheCommand) {
   queue({"add", "q", "{}"});
   Running worker{{.command = unknot_command({"-d", conninfo, "queue", "work", "q", "--lease", "1s",
@@ -63,6 +84,8 @@ TEST_F(QueueCommands, BadInputAddsAndSpendsNothing) {
   for (const Words& words : std::vector<Words>{{"add", "q", "{"},
                                                {"add", "q", "1", "--run-at", "soon"},
                                                {"show", "7"},
+                                               {"limit", "q", "--per-second", "ten"},
+                                               {"schedule", "q", "s", "--cron", "daily"},
                                                {"list", "--state", "odd"},
                                                {"work", "q", "--", "no-such-program"},
                                                {"work", "q", "--concurrency", "0", "--", "true"},

@@ -93,6 +93,7 @@ TEST_F(WatchProgram, IsScrapedByPrometheus) {
   wait_until("a scrape", [&] { return bool{contains(query("unknot_lock_waiters"), "=> 1 ")}; });
   EXPECT_TRUE(
       contains(query("unknot_queue_jobs"), R"(queue="mail\"} 9\\", state="waiting"} => 1)"));
+  EXPECT_TRUE(contains(query("unknot_queue_failures"), "=> 0"));
   EXPECT_TRUE(contains(query("unknot_longest_lock_wait_seconds > 0"), "=>"));
   EXPECT_TRUE(contains(query("unknot_deadlocks_total"), database.name()));
 

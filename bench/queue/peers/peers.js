@@ -2,7 +2,7 @@
 const { EventEmitter, once } = require('node:events');
 const { setTimeout: pause } = require('node:timers/promises');
 const graphile = require('graphile-worker');
-const PgBoss = require('pg-boss');
+const { PgBoss } = require('pg-boss');
 const { Pool } = require('pg');
 
 const [task, connectionString, text] = process.argv.slice(2);
@@ -76,7 +76,7 @@ async function bossDrain() {
   const boss = new PgBoss({ connectionString, supervise: false, schedule: false });
   await boss.start();
   await boss.createQueue('noop');
-  await boss.insert(Array.from({ length: amount }, () => ({ name: 'noop', data: {} })));
+  await boss.insert('noop', Array.from({ length: amount }, () => ({ data: {} })));
   await pgPool.query('VACUUM ANALYZE');
   const start = seconds();
   const fetcher = async () => {
