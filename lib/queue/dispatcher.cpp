@@ -28,13 +28,7 @@ void Dispatcher::Rationed::run_if_due(pg::Clock::duration interval,
 }
 
 bool Dispatcher::turn() {
-  // The next job of a key waits for this alone, so it is not rationed.
-  if (wants_turns_.exchange(false)) {
-    if (!store_.give_turns()) {
-      wants_promotion_ = true;
-    }
-    look_again();
-  }
+  pass_turns_on();
   if (has_freed_place_.exchange(false)) {
     look_again();
   }
@@ -98,7 +92,8 @@ void Dispatcher::sleep_until(pg::Deadline deadline) {
 void Dispatcher::note_recorded(const HeldJobs& jobs) {
   for (const auto& job : jobs) {
     if (job->has_ordering_key) {
-      wants_turns_ = true;
+      const std::scoped_lock lock{ended_mutex_};
+      ended_with_keys_.push_back(job->id);
     }
     if (job->end != HeldJob::End::completed) {
       wants_promotion_ = true;
@@ -109,6 +104,20 @@ void Dispatcher::note_recorded(const HeldJobs& jobs) {
   }
   has_freed_place_ = is_limited_.load();
   doorbell_.ring();
+}
+
+/// The next job of a key waits for this alone, so it is not rationed.
+void Dispatcher::pass_turns_on() {
+  std::unique_lock lock{ended_mutex_};
+  const std::vector<std::int64_t> ended = std::exchange(ended_with_keys_, {});
+  lock.unlock();
+  if (ended.empty()) {
+    return;
+  }
+  if (!store_.pass_turns_on(ended)) {
+    wants_promotion_ = true;
+  }
+  look_again();
 }
 
 void Dispatcher::keep_house() {

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <atomic>
+#include <mutex>
+#include <vector>
 
 #include "queue/board.hpp"
 #include "queue/doorbell.hpp"
@@ -34,6 +36,7 @@ class Dispatcher {
     pg::Deadline allowed_at_{};
   };
 
+  void pass_turns_on();
   void keep_house();
   /// Returns whether there may be more.
   bool claim(std::size_t room);
@@ -61,7 +64,8 @@ class Dispatcher {
   pg::Deadline limited_claim_at_{};
   std::atomic<bool> is_limited_ = false;
   std::atomic<bool> has_freed_place_ = false;
-  std::atomic<bool> wants_turns_ = false;
+  std::mutex ended_mutex_;
+  std::vector<std::int64_t> ended_with_keys_;
   std::atomic<bool> wants_promotion_ = false;
   std::atomic<bool> wants_suspect_ = false;
 };

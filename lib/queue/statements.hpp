@@ -23,8 +23,8 @@ inline constexpr std::string_view claimed_columns = R"(
 /// Claims nothing in a queue that has a limit or is paused.
 inline constexpr std::string_view claim_chosen = R"(
   UPDATE unknot.jobs
-  SET state = 'running', attempts = attempts + 1, claim = $2, worker = $3, started_at = clock_timestamp(),
-      lease_ends_at = clock_timestamp() + $4::bigint * interval '1 ms'
+  SET state = 'running', attempts = attempts + 1, claim = $2, worker = $3, started_at = (SELECT clock_timestamp()),
+      lease_ends_at = (SELECT clock_timestamp() + $4::bigint * interval '1 ms')
   WHERE NOT EXISTS (SELECT FROM unknot.limits WHERE queue = $1) AND ctid = ANY (ARRAY({}))
   RETURNING {}, ctid)";
 
@@ -108,6 +108,7 @@ inline constexpr std::string_view reap =
     "SELECT id, attempts, CASE state WHEN 'dead' THEN last_error END FROM unknot.reap($1)";
 
 inline constexpr std::string_view give_turns = "SELECT unknot.give_turns($1)";
+inline constexpr std::string_view pass_turns_on = "SELECT unknot.give_turns($1, $2) IS NOT NULL";
 inline constexpr std::string_view promote_due = "SELECT unknot.promote_due($1)";
 inline constexpr std::string_view enqueue_due_ticks = "SELECT unknot.enqueue_due_ticks($1)";
 

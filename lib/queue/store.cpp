@@ -198,10 +198,8 @@ JobStore::Promotion JobStore::promote() {
           .is_limited = outlook.get<bool>(2)};
 }
 
-bool JobStore::give_turns() {
-  const auto notes =
-      run(false, queue_sql::give_turns, options_.queue).value<std::optional<std::uint64_t>>();
-  return notes && *notes < rows_per_sweep;
+bool JobStore::pass_turns_on(const std::vector<std::int64_t>& ended) {
+  return run(false, queue_sql::pass_turns_on, options_.queue, ended).value<bool>();
 }
 
 bool JobStore::reap() {

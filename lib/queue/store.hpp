@@ -46,8 +46,8 @@ class JobStore {
   /// Makes waiting the jobs whose time, or whose turn, has come, and enqueues the ticks that are
   /// due.
   Promotion promote();
-  /// Only the turns. False if some may be left.
-  bool give_turns();
+  /// Gives the next turn to the ordering keys of these jobs. False if it is left to promote().
+  bool pass_turns_on(const std::vector<std::int64_t>& ended);
   /// These return whether there may be more to do.
   bool reap();
   bool prune();

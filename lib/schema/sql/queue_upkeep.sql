@@ -30,24 +30,30 @@ BEGIN
   RETURN FOUND;
 END $$;
 
--- Returns how many notes it read, or NULL if another worker is at it. A job that has had its turn
--- sorts before the blocked ones, and so holds them back. Each job is changed through its id alone,
--- or the planner might walk the whole line to find it.
-CREATE FUNCTION unknot.give_turns(queue_name text) RETURNS integer LANGUAGE plpgsql AS $$
+-- Serves the keys of the jobs in `ended`, or else those in the notes, which are slow to read after
+-- a long line was added. Returns how many notes it read, or NULL if another worker is at it.
+-- A job that has had its turn sorts before the blocked ones, and so holds them back. Each job is
+-- changed through its id alone, or the planner might walk the whole line to find it.
+CREATE FUNCTION unknot.give_turns(queue_name text, ended bigint[] DEFAULT NULL)
+RETURNS integer LANGUAGE plpgsql AS $$
 DECLARE
   keys text[];
-  notes integer;
+  notes integer := 0;
   heads bigint[];
 BEGIN
   IF NOT pg_try_advisory_xact_lock(1970170740, hashtext(queue_name COLLATE "C")) THEN
     RETURN NULL;
   END IF;
-  WITH noted AS (
-    DELETE FROM unknot.job_turns WHERE ctid = ANY (ARRAY(
-      SELECT ctid FROM unknot.job_turns WHERE queue = queue_name ORDER BY id LIMIT 5000))
-    RETURNING ordering_key)
-  SELECT array_agg(DISTINCT ordering_key), count(*) INTO keys, notes FROM noted;
-  IF notes > 0 THEN
+  IF ended IS NOT NULL THEN
+    SELECT array_agg(DISTINCT ordering_key) INTO keys FROM unknot.jobs WHERE id = ANY (ended);
+  ELSE
+    WITH noted AS (
+      DELETE FROM unknot.job_turns WHERE ctid = ANY (ARRAY(
+        SELECT ctid FROM unknot.job_turns WHERE queue = queue_name ORDER BY id LIMIT 5000))
+      RETURNING ordering_key)
+    SELECT array_agg(DISTINCT ordering_key), count(*) INTO keys, notes FROM noted;
+  END IF;
+  IF keys IS NOT NULL THEN
     heads := ARRAY(
       SELECT head.id FROM unnest(keys) AS key, LATERAL (
         SELECT id, state FROM unknot.jobs
