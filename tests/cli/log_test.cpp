@@ -60,6 +60,33 @@ TEST(LogProgram, ChromiumShowsHostileQueriesAsText) {
   EXPECT_FALSE(contains(browser.output, "<script"));
 }
 
+TEST(LogProgram, ReadsAZoneAlikeWhereverItRuns) {
+  const TemporaryDirectory folder;
+  const auto first = [&](const std::string& zone, const std::string& readers,
+                         const Words& more = {}) {
+    const std::string log =
+        folder.write("log", "2026-01-05 10:00:00 " + zone + " [7] ERROR:  deadlock detected\n");
+    Words words{"log", "--format", "json", log};
+    words.insert(words.end(), more.begin(), more.end());
+    const auto report = nlohmann::json::parse(run_unknot(words, {{"TZ", readers}}).output);
+    return report["first"].get<std::string>().substr(11, 2) +
+           (contains(report["notes"].dump(), "--time-zone") ? " assumed" : "");
+  };
+  EXPECT_EQ(first("PST", "Asia/Manila"), "18");
+  EXPECT_EQ(first("PST", "UTC", {"--time-zone", "Asia/Manila"}), "02");
+  EXPECT_EQ(first("CST", "Asia/Shanghai", {"--time-zone", "America/Chicago"}), "16");
+  EXPECT_EQ(first("CST", "America/Chicago"), "16 assumed");
+}
+
+TEST(LogProgram, NamesTheLinesInTags) {
+  const TemporaryDirectory folder;
+  const std::string log =
+      folder.write("log", replaced(log_text("../log-exports/heroku-old.log"), "WHERE id = 1",
+                                   "WHERE id = 1 /*file='app%2Fstock.rb',line='12'*/"));
+  EXPECT_TRUE(contains(run_unknot({"log", log}).output, "|     app/stock.rb:12"));
+  EXPECT_EQ(log_json({log})["deadlock_groups"][0]["locations"][0]["line"], 12);
+}
+
 using LogOfALiveServer = Database;
 
 TEST_F(LogOfALiveServer, HasItsTablesNamed) {

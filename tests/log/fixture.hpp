@@ -1,6 +1,8 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
+#include <fstream>
 
 #include "log/summarise.hpp"
 #include "support/database.hpp"
@@ -21,6 +23,31 @@ inline std::string log_path(const std::string& name) {
 
 inline std::string log_text(const std::string& name) {
   return tool::read_file(log_path(name));
+}
+
+struct KnownLog {
+  std::string name;
+  Totals totals{};
+  std::size_t shapes = 0;
+};
+
+/// Names are relative to the folder `logs`.
+inline std::vector<KnownLog> known_logs(const std::string& folder = "") {
+  std::ifstream table{log_path(folder + "expected.tsv")};
+  std::vector<KnownLog> logs;
+  KnownLog log;
+  std::getline(table, log.name);
+  auto& [deadlocks, waits, timeouts, nowaits, failures] = log.totals;
+  while (table >> log.name >> deadlocks >> log.shapes >> waits >> timeouts >> nowaits >> failures) {
+    logs.push_back({folder + log.name, log.totals, log.shapes});
+  }
+  return logs;
+}
+
+inline std::vector<KnownLog> all_known_logs() {
+  std::vector<KnownLog> logs = known_logs();
+  std::ranges::move(known_logs("../log-exports/"), std::back_inserter(logs));
+  return logs;
 }
 
 inline Totals totals_of(const tool::LogSummary& summary) {

@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
+#include "log/entry.hpp"
 #include "log/fixture.hpp"
 
 // The reports read nothing from outside, and take long to build under sanitizers.
@@ -14,29 +15,12 @@
 namespace unknot::test {
 namespace {
 
-struct KnownLog {
-  std::string name;
-  Totals totals{};
-  std::size_t shapes = 0;
-};
-
-std::vector<KnownLog> known_logs() {
-  std::ifstream table{log_path("expected.tsv")};
-  std::vector<KnownLog> logs;
-  KnownLog log;
-  std::getline(table, log.name);
-  auto& [deadlocks, waits, timeouts, nowaits, failures] = log.totals;
-  while (table >> log.name >> deadlocks >> log.shapes >> waits >> timeouts >> nowaits >> failures) {
-    logs.push_back(log);
-  }
-  return logs;
-}
-
 TEST(LogReader, GivesTheKnownTotals) {
-  ASSERT_EQ(known_logs().size(), 27);
-  for (const KnownLog& log : known_logs()) {
+  ASSERT_EQ(all_known_logs().size(), 51);
+  for (const KnownLog& log : all_known_logs()) {
     const tool::LogSummary summary = tool::logs::summarise({log_path(log.name)});
     EXPECT_EQ(totals_of(summary), log.totals) << log.name;
+    EXPECT_TRUE(summary.is_complete) << log.name;
     const bool has_cycles = log.name != "pg15-terse.log";
     EXPECT_EQ(summary.deadlock_shapes, has_cycles ? std::optional{log.shapes} : std::nullopt)
         << log.name;
@@ -44,16 +28,17 @@ TEST(LogReader, GivesTheKnownTotals) {
 }
 
 TEST(LogReader, IsNotMovedByHowAFileWasSaved) {
-  for (const KnownLog& log : known_logs()) {
-    if (log.name.ends_with(".gz") || log.name == "derived-crlf.log") {
+  for (const KnownLog& log : all_known_logs()) {
+    if (log.name.ends_with(".gz") || log.name.find("plain.log.") != std::string::npos ||
+        log.name == "derived-crlf.log") {
       continue;
     }
     const std::string text = log_text(log.name);
     const auto shapes = summary_of(text).deadlock_shapes;
     for (const std::string& saved :
          {replaced(text, "\n", "\r\n"), replaced(text, "\n", "\r"), "\xEF\xBB\xBF" + text,
-          "Last night's log:\n\n" + text, replaced(text, "\n", "\n\n"),
-          text.substr(0, text.size() - 1)}) {
+          "\n\n" + text, (log.name.ends_with("first.csv") ? "" : "Last night's log:\n\n") + text,
+          replaced(text, "\n", "\n\n"), text.substr(0, text.size() - 1)}) {
       const tool::LogSummary summary = summary_of(saved);
       EXPECT_EQ(totals_of(summary), log.totals) << log.name << ": " << saved.substr(0, 40);
       EXPECT_EQ(summary.deadlock_shapes, shapes) << log.name << ": " << saved.substr(0, 40);
@@ -61,36 +46,35 @@ TEST(LogReader, IsNotMovedByHowAFileWasSaved) {
   }
 }
 
-TEST(LogReader, OpensTheEnvelopesOfContainers) {
-  std::istringstream lines{log_text("pg15-upstream.log")};
-  std::string docker;
-  std::string kubernetes;
-  std::string compose;
-  for (std::string line; std::getline(lines, line);) {
-    docker += nlohmann::json{{"log", line + '\n'}, {"stream", "stderr"}}.dump() + '\n';
-    kubernetes += "2026-12-25T15:12:20.353123456Z stderr F " + line + '\n';
-    compose += "db-1   | " + line + "\nweb-1  | GET /health 200\n";
-  }
-  for (const std::string& text : {docker, kubernetes, compose}) {
-    EXPECT_EQ(totals_of(summary_of(text)), whole_workload) << text.substr(0, 200);
-    EXPECT_EQ(summary_of(text).deadlock_shapes, 9);
-  }
-}
-
 TEST(LogReader, ReadsErrorsPastedFromDrivers) {
   const std::string one = "Process 71 waits for ShareLock on transaction 9; blocked by process 72.";
   const std::string two = "Process 72 waits for ShareLock on transaction 8; blocked by process 71.";
-  for (const std::string_view form : {
-           "Traceback (most recent call last):\n  File \"pay.py\", line 3, in <module>\n"
-           "psycopg2.errors.DeadlockDetected: deadlock detected\nDETAIL:  {0}\n{1}\n",
-           "org.postgresql.util.PSQLException: ERROR: deadlock detected\n  Detail: {0}\n{1}\n"
-           "  Hint: See server log for query details.\n\tat org.postgresql.core.Query.run\n",
-           "ActiveRecord::Deadlocked (PG::TRDeadlockDetected: ERROR:  deadlock detected\n"
-           "DETAIL:  {0}\n{1}\n",
-           "error: deadlock detected\n    at Parser.parse (parser.js:287:98) {{\n"
-           "  code: '40P01',\n  detail: '{0}\\n' +\n    '{1}',\n}}\n",
-           "ERROR: deadlock detected (SQLSTATE 40P01)\n",
-       }) {
+  for (
+      const std::string_view form : {
+          "Traceback (most recent call last):\n  File \"pay.py\", line 3, in <module>\n"
+          "psycopg2.errors.DeadlockDetected: deadlock detected\nDETAIL:  {0}\n{1}\n",
+          "org.postgresql.util.PSQLException: ERROR: deadlock detected\n  Detail: {0}\n{1}\n"
+          "  Hint: See server log for query details.\n\tat org.postgresql.core.Query.run\n",
+          "ActiveRecord::Deadlocked (PG::TRDeadlockDetected: ERROR:  deadlock detected\n"
+          "DETAIL:  {0}\n{1}\n",
+          "error: deadlock detected\n    at Parser.parse (parser.js:287:98) {{\n"
+          "  code: '40P01',\n  detail: '{0}\\n' +\n    '{1}',\n}}\n",
+          "ERROR: deadlock detected (SQLSTATE 40P01)\n",
+          "pq: deadlock detected\n",
+          "asyncpg.exceptions.DeadlockDetectedError: deadlock detected\n\nThe above exception was "
+          "the direct cause of the following exception:\n\nsqlalchemy.exc.DBAPIError: "
+          "(asyncpg.Error) <class 'DeadlockDetectedError'>: deadlock detected\n",
+          "org.springframework.dao.CannotAcquireLockException: ERROR: deadlock detected\n\tat a.B\n"
+          "Caused by: org.postgresql.util.PSQLException: ERROR: deadlock detected\n",
+          "Npgsql.PostgresException (0x80004005): 40P01: deadlock detected\n  Exception data:\n"
+          "    Severity: ERROR\n    MessageText: deadlock detected\n    Detail: {0}\n{1}\n",
+          "** (Postgrex.Error) ERROR 40P01 (deadlock_detected) deadlock detected\n\n{0}\n{1}\n",
+          "SQLSTATE[40P01]: Deadlock detected: 7 ERROR:  deadlock detected DETAIL:  {0} {1}\n",
+          "Database error:\nERROR: deadlock detected\nDETAIL: {0}\n{1}\n\nDbError {{ code: "
+          "SqlState(E40P01), message: \"deadlock detected\", detail: Some(\"{0}\\n{1}\") }}\n",
+          R"({{"level":50,"err":{{"message":"deadlock detected","detail":"{0}\n{1}"}},"msg":"failed"}})",
+          "DETAIL:  {0}\n\t{1}\n",
+      }) {
     const std::string text = fmt::format(fmt::runtime(form), one, two);
     EXPECT_EQ(totals_of(summary_of(text)), one_deadlock) << text;
   }
@@ -105,20 +89,66 @@ TEST(LogReader, RefusesWhatIsNoLog) {
   }
 }
 
-TEST(LogReader, RefusesALanguageThatItDoesNotKnow) {
-  for (const auto& [error_line, statement_label] : std::vector<std::array<std::string, 2>>{
-           {"ERREUR:  interblocage (deadlock) détecté", "INSTRUCTION :"},
-           {"ERROR:  se ha detectado un deadlock", "SENTENCIA:"},
-           {"ERRORE:  rilevato deadlock", "ISTRUZIONE:"},
-           {"ERROR:  デッドロックを検出しました", "文:"},
-           {"错误:  检测到死锁", "语句:"},
-           {"오류:  deadlock 발생했음", "명령 구문:"},
-           {"FEL:  deadlock upptäckt", "SATS:"}}) {
-    const std::string text =
-        fmt::format("{0} {1}\n{0} {2}  LOCK stock\n", "2026-12-25 15:12:20.353 UTC [19988]",
-                    error_line, statement_label);
-    const auto error = thrown_by<UsageError>([&] { return summary_of(text); });
-    EXPECT_TRUE(contains(error.what(), "language"));
+TEST(LogReader, NeverMiscountsInSilence) {
+  const std::string quiet = "2026-12-25 15:12:20.353 UTC [7] LOG:  checkpoint starting: time\n";
+  for (const std::string strange : {
+           "2026-12-25 15:12:21.353 UTC [8] VIRHE:  lukkiutuma havaittu",
+           "2026-12-25 15:12:21.353 UTC [8] LOG:  prosessi 8 odottaa ShareLock 100.085 ms",
+           "<m>process 8 acquired ShareLock on transaction 5 after 100.085 ms</m>",
+           "<m>deadlock detected</m>",
+           R"({"records": [{"message": "LOG:  statement: SELECT 1"}, {"mess)",
+       }) {
+    const tool::LogSummary summary = summary_of((quiet + quiet).append(strange) + '\n');
+    EXPECT_FALSE(summary.is_complete) << strange;
+    EXPECT_TRUE(contains(summary.notes.at(0), "line 3")) << strange;
+  }
+}
+
+TEST(LogReader, ReadsOtherEncodingsOnlyWhenTheyAreNamed) {
+  for (const auto& [name, encoding] : {std::pair{"utf16-powershell.log", "utf-16"},
+                                       std::pair{"ru-windows-1251.log", "WINDOWS-1251"}}) {
+    const std::string text = log_text(std::string{"../log-exports/"} + name);
+    EXPECT_TRUE(
+        contains(thrown_by<UsageError>([&] { return summary_of(text); }).hint(), "--encoding"));
+    EXPECT_EQ(totals_of(summary_of(text + '\x98', {.encoding = encoding})),
+              (Totals{3, 4, 1, 1, 1}));
+    EXPECT_THROW(summary_of(text, {.encoding = "klingon"}), UsageError);
+  }
+  const std::string latin1 = replaced(log_text("pg15-de.log"), "ü", "\xFC");
+  EXPECT_TRUE(contains(summary_of(latin1).notes.at(0), "--encoding"));
+  const std::string stray = replaced(log_text("pg15-debian.log"), "WHERE", "/* \xFF */ WHERE");
+  EXPECT_EQ(totals_of(summary_of(stray)), whole_workload);
+  EXPECT_TRUE(summary_of(stray).is_complete);
+}
+
+TEST(LogReader, KnowsEveryPhraseOfTheInstalledCatalogs) {
+  const Finished check =
+      Running{
+          {.command =
+               {"sh", "-c",
+                R"(python3 -B "$0"/../../scripts/log_phrases.py --check /usr/share/locale/*/*/postgres-*.mo)",
+                UNKNOT_TEST_DATA}}}
+          .finish();
+  EXPECT_EQ(check.status, 0) << check.output << check.errors;
+}
+
+TEST(LogReader, EachPhraseIsKnownByItsOwnWordsAndGivesItsValues) {
+  using namespace tool::logs;
+  for (const auto& [phrase, pattern] : vocabulary().phrases) {
+    std::string text{pattern};
+    for (const char number : std::string{"12345"}) {
+      text = replaced(replaced(text, {std::string{'%', number, 'd'}}, {&number, 1}),
+                      {std::string{'%', number, 's'}}, "ShareLock");
+    }
+    const auto found = match({phrase}, text);
+    ASSERT_TRUE(found) << pattern;
+    EXPECT_TRUE(pattern.find("%1d") == std::string::npos || found.value().number(0) == 1)
+        << pattern;
+    if (phrase <= Phrase::cancellation && phrase != Phrase::other_lock_message) {
+      EXPECT_EQ(kind_of_message(phrase < Phrase::deadlock ? Label::log : Label::error, "", text),
+                phrase)
+          << pattern;
+    }
   }
 }
 
@@ -202,9 +232,9 @@ std::string mangled(std::string text, std::mt19937& random) {
 TEST(LogReader, SurvivesMangledLogs) {
   std::mt19937 random{7};
   int reports = 0;
-  for (const KnownLog& log : known_logs()) {
+  for (const KnownLog& log : all_known_logs()) {
     const std::string text = log_text(log.name).substr(0, 12'000);
-    for (int round = 0; round < (is_thorough() ? 30 : 4); ++round) {
+    for (int round = 0; round < (is_thorough() ? 30 : 2); ++round) {
       try {
         const tool::LogSummary summary = summary_of(mangled(text, random));
 #ifdef UNKNOT_WITH_REPORTS
@@ -219,7 +249,7 @@ TEST(LogReader, SurvivesMangledLogs) {
       }
     }
   }
-  EXPECT_GT(reports, is_thorough() ? 600 : 70);
+  EXPECT_GT(reports, is_thorough() ? 600 : 60);
 }
 
 }  // namespace

@@ -1,7 +1,6 @@
 #include "capture/source_files.hpp"
 
 #include <algorithm>
-#include <charconv>
 #include <sstream>
 
 #include <unknot/error.hpp>
@@ -33,24 +32,6 @@ std::vector<std::string> lines_in_file(const std::filesystem::path& path) {
   return lines;
 }
 
-std::size_t leading_number(std::string_view text) {
-  std::size_t number = 0;
-  std::from_chars(text.data(), text.data() + text.size(), number);
-  return number;
-}
-
-Frame frame_in_tags(std::map<std::string, std::string> tags) {
-  Frame frame{tags.contains("file") ? tags["file"] : tags["source_location"],
-              leading_number(tags["line"]), tags["function"]};
-  // Some put both in one tag: app/order.rb:12, or app/order.rb:12:in `pay'.
-  for (std::size_t colon = frame.path.find(':'); frame.line == 0 && colon != std::string::npos;
-       colon = frame.path.find(':', colon + 1)) {
-    frame.line = leading_number(std::string_view{frame.path}.substr(colon + 1));
-    frame.path.resize(frame.line > 0 ? colon : frame.path.size());
-  }
-  return frame;
-}
-
 }  // namespace
 
 SourceFiles::SourceFiles(std::vector<std::filesystem::path> libraries)
@@ -61,7 +42,8 @@ SharedSite SourceFiles::site_of(const std::vector<Frame>& frames, const std::str
 }
 
 SharedSite SourceFiles::site_in_tags(std::string_view sql) {
-  return site_among({frame_in_tags(comment_tags(sql))}, "", true);
+  const CodeLine tagged = tagged_line(sql);
+  return site_among({{tagged.file, tagged.line, tagged.function}}, "", true);
 }
 
 SharedSite SourceFiles::site_among(const std::vector<Frame>& frames, const std::string& test,

@@ -25,7 +25,6 @@ class SourceFiles {
 
   /// Equal ones are shared. Null if it would say nothing.
   SharedSite site_of(const std::vector<Frame>& frames, const std::string& test);
-  /// From sqlcommenter's `file` and `line`, or Rails's `source_location`.
   SharedSite site_in_tags(std::string_view sql);
 
  private:

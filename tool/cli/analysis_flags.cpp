@@ -8,24 +8,18 @@
 
 #include "analysis/baseline.hpp"
 #include "cli/progress.hpp"
+#include "cli/saved_recordings.hpp"
 #include "migration/judge.hpp"
 #include "report/alerts.hpp"
 #include "report/record_report.hpp"
 #include "report/redaction.hpp"
 #include "report/stall_report.hpp"
-#include "sql/write_spec.hpp"
 #include "system/files.hpp"
 #include "system/text_file.hpp"
 #include "values/bounds.hpp"
 
 namespace unknot::tool {
-namespace {
-
-constexpr std::string_view saved_note =
-    "A finding of unknot record. It holds real values from the database.\n"
-    "Run it with `unknot replay` or isolationtester, in an empty database.";
-
-}  // namespace
+namespace {}  // namespace
 
 void print_report(const RecordResult& result, const CommonFlags& common, bool is_full,
                   Output& output) {
@@ -164,12 +158,8 @@ bool AnalysisFlags::write_files(Analysis& analysis) const {
     for (Caller& caller : finding.callers) {
       caller.is_accepted = caller.is_accepted || write_baseline_;
     }
-    if (const auto spec = analysis.reproductions.find(finding.id);
-        save_ && spec != analysis.reproductions.end()) {
-      std::filesystem::create_directories(*save_);
-      const std::filesystem::path path = std::filesystem::path{*save_} / (finding.id + ".spec");
-      write_private_file(path, write_spec(spec->second, saved_note));
-      finding.saved_as = path;
+    if (save_) {
+      finding.saved_as = save_reproduction(analysis, finding.id, *save_);
     }
   };
   try {

@@ -1,22 +1,11 @@
 #include "cli/analysis_flags.hpp"
 #include "cli/commands.hpp"
 #include "cli/experiment_server.hpp"
+#include "cli/saved_recordings.hpp"
 #include "lab/stepper.hpp"
-#include "recording/file.hpp"
-#include "values/names.hpp"
 
 namespace unknot::tool {
 namespace {
-
-/// The recorded statements, and the dumps, may name them.
-void create_roles(const std::string& server, const std::set<std::string>& roles) {
-  Connection connection{server};
-  for (const std::string& role : roles) {
-    if (connection.exec("SELECT FROM pg_roles WHERE rolname::text = $1", role).empty()) {
-      connection.exec("CREATE ROLE " + detail::quote_identifier(role));
-    }
-  }
-}
 
 class AnalyzeCommand : public Command {
  public:
@@ -34,10 +23,7 @@ class AnalyzeCommand : public Command {
 
   int run(const CommonFlags& common) override {
     analysis_.settle();
-    Recording recording;
-    for (const std::string& file : files_) {
-      append(recording, load_recording(file));
-    }
+    Recording recording = load_recordings(files_);
     Output output{common};
     const ExperimentServer server{common, {.locale = recording.locale}};
     require_no_pooler(server.conninfo());

@@ -1,6 +1,5 @@
 #include "log/entry.hpp"
 
-#include <array>
 #include <cctype>
 
 #include "log/log_time.hpp"
@@ -12,68 +11,65 @@ namespace {
 constexpr std::size_t longest_field = 128U << 10U;
 constexpr std::size_t longest_lock_message = 400;
 
-struct LockError {
-  Phrase phrase;
-  std::string_view sqlstate;
-};
-// In some languages a cancellation's words start those of a lock timeout, so it comes last.
-constexpr std::array<LockError, 5> lock_errors{{{Phrase::deadlock, "40P01"},
-                                                {Phrase::lock_timeout, "55P03"},
-                                                {Phrase::nowait_failure, "55P03"},
-                                                {Phrase::serialization_failure, "40001"},
-                                                {Phrase::cancellation, "57014"}}};
+constexpr std::size_t longest_searched_line = 20'000;
 
-/// No language translates the name of a mode, and each gives milliseconds to three places.
-bool is_about_a_wait(std::string_view message) {
-  if (message.find("ShareLock") == std::string_view::npos &&
-      message.find("ExclusiveLock") == std::string_view::npos) {
-    return false;
+constexpr Phrases wait_phrases{Phrase::still_waiting, Phrase::acquired, Phrase::detected_deadlock};
+constexpr Phrases error_phrases{Phrase::deadlock, Phrase::lock_timeout, Phrase::nowait_failure,
+                                Phrase::serialization_failure, Phrase::cancellation};
+
+std::string_view sqlstate_of(Phrase error) {
+  switch (error) {
+    case Phrase::deadlock:
+      return "40P01";
+    case Phrase::lock_timeout:
+    case Phrase::nowait_failure:
+      return "55P03";
+    case Phrase::serialization_failure:
+      return "40001";
+    default:
+      return "57014";
   }
+}
+
+/// No language translates the name of a mode.
+bool names_a_mode(std::string_view message) {
+  return message.size() <= longest_lock_message &&
+         (message.find("ShareLock") != std::string_view::npos ||
+          message.find("ExclusiveLock") != std::string_view::npos);
+}
+
+/// Every language gives them to three places. "(0,150)" is a tuple.
+bool has_milliseconds(std::string_view message) {
   for (; !message.empty(); message.remove_prefix(1)) {
-    if (starts_like(message, "9.999") || starts_like(message, "9,999")) {
+    if (starts_like(message, "9.999") || starts_like(message, "9,999 ")) {
       return true;
     }
   }
   return false;
 }
 
-std::optional<Phrase> kind_of_log_message(std::string_view message) {
-  // This rules out "statement:" and "duration:", which are nearly all of a busy log.
-  if (message.size() > longest_lock_message || message.find(':') != std::string_view::npos) {
-    return std::nullopt;
-  }
-  for (const Phrase phrase : {Phrase::still_waiting, Phrase::acquired, Phrase::detected_deadlock}) {
-    if (match(phrase, message)) {
-      return phrase;
-    }
-  }
-  if (is_about_a_wait(message) && !match(Phrase::other_lock_message, message)) {
-    throw UnknownLanguage{message};
-  }
-  return std::nullopt;
-}
-
 /// So that RAISE 'deadlock detected by my code' is not taken for one.
 bool ends_message(std::string_view rest) {
   const std::size_t next = rest.find_first_not_of(' ');
-  return next == std::string_view::npos || match(Phrase::position, rest) ||
-         std::ispunct(static_cast<unsigned char>(rest[next])) != 0 ||
-         std::isupper(static_cast<unsigned char>(rest[next])) != 0;
+  return next == std::string_view::npos || match({Phrase::position}, rest) ||
+         (std::islower(static_cast<unsigned char>(rest[next])) == 0 &&
+          static_cast<unsigned char>(rest[next]) < 0x80);
 }
 
 std::optional<Phrase> kind_of_error(std::string_view sqlstate, std::string_view message) {
-  for (const LockError& error : lock_errors) {
-    const auto found = match(error.phrase, message);
-    if (found && (sqlstate.empty() || sqlstate == error.sqlstate) &&
-        (error.phrase != Phrase::deadlock || ends_message(found->rest))) {
-      return error.phrase;
-    }
+  const auto found = match(error_phrases, message);
+  if (found && (sqlstate.empty() || sqlstate == sqlstate_of(found->phrase)) &&
+      (found->phrase != Phrase::deadlock || ends_message(found->rest))) {
+    return found->phrase;
   }
   // An application can raise these with words of its own.
   if (sqlstate == "40P01") {
     return Phrase::deadlock;
   }
-  return sqlstate == "40001" ? std::optional{Phrase::serialization_failure} : std::nullopt;
+  const bool is_serialization =
+      sqlstate == "40001" ||
+      (sqlstate.empty() && message.starts_with("could not serialize access"));
+  return is_serialization ? std::optional{Phrase::serialization_failure} : std::nullopt;
 }
 
 }  // namespace
@@ -81,21 +77,37 @@ std::optional<Phrase> kind_of_error(std::string_view sqlstate, std::string_view 
 std::optional<Phrase> kind_of_message(Label severity, std::string_view sqlstate,
                                       std::string_view message) {
   if (severity == Label::log) {
-    return kind_of_log_message(message);
+    const auto found = match(wait_phrases, message);
+    return found ? std::optional{found->phrase} : std::nullopt;
   }
   return severity == Label::error ? kind_of_error(sqlstate, message) : std::nullopt;
 }
 
-std::optional<std::string_view> driver_message_in(std::string_view line) {
-  line = line.substr(0, 1000);
-  for (std::size_t at = 0; at < line.size(); at = std::min(line.find(' ', at), line.size()) + 1) {
-    const std::string_view before = line.substr(0, at);
-    const bool may_start = before.ends_with(": ") || before.ends_with(") ");
-    if (may_start && kind_of_error("", line.substr(at))) {
-      return line.substr(at);
-    }
+bool is_strange_message(Label severity, std::string_view message) {
+  if (severity == Label::error) {
+    return is_in_another_encoding(error_phrases, message);
   }
-  return std::nullopt;
+  // A colon rules out logged statements.
+  return severity == Label::log && message.find(':') == std::string_view::npos &&
+         names_a_mode(message) && has_milliseconds(message) &&
+         !match({Phrase::other_lock_message}, message);
+}
+
+std::optional<Match> lock_words_in(std::string_view line) {
+  return search({Phrase::deadlock, Phrase::lock_timeout, Phrase::nowait_failure,
+                 Phrase::serialization_failure, Phrase::still_waiting, Phrase::acquired,
+                 Phrase::detected_deadlock, Phrase::waits_for},
+                line.substr(0, longest_searched_line));
+}
+
+bool is_drivers_error(const Match& words, std::string_view line) {
+  if (kind_of_error("", line.substr(words.before.size())) != words.phrase) {
+    return false;
+  }
+  const std::string_view before =
+      words.before.substr(0, words.before.find_last_not_of(" \"'\\") + 1);
+  return before.empty() || before.ends_with(':') || before.ends_with(')') ||
+         before.ends_with('=') || line.find(sqlstate_of(words.phrase)) != std::string_view::npos;
 }
 
 void append_to_field(std::string& field, std::string_view text) {

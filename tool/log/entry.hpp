@@ -3,11 +3,10 @@
 
 #include <functional>
 #include <optional>
-#include <stdexcept>
 #include <string>
 #include <string_view>
 
-#include "log/languages.hpp"
+#include "log/phrases.hpp"
 #include "model/log_summary.hpp"
 
 namespace unknot::tool::logs {
@@ -27,18 +26,18 @@ struct Entry {
 
 using EntrySink = std::function<void(Entry)>;
 
-/// what() is the text that showed it.
-struct UnknownLanguage : std::runtime_error {
-  explicit UnknownLanguage(std::string_view evidence)
-      : std::runtime_error(std::string{evidence.substr(0, 120)}) {}
-};
-
-/// Empty for a message that is not about locks. `sqlstate` may be empty. Throws UnknownLanguage.
+/// Empty for a message that is not about locks. `sqlstate` may be empty.
 std::optional<Phrase> kind_of_message(Label severity, std::string_view sqlstate,
                                       std::string_view message);
 
-/// For a driver's error with no severity, such as "pq: deadlock detected": the message itself.
-std::optional<std::string_view> driver_message_in(std::string_view line);
+/// For a message of no known kind: whether it is about locks all the same, in words, an encoding or
+/// a wrapping that is not known.
+bool is_strange_message(Label severity, std::string_view message);
+
+/// The words of any event about locks, anywhere in a line.
+std::optional<Match> lock_words_in(std::string_view line);
+/// Whether they are a driver's error, such as "pq: deadlock detected", and not just a mention.
+bool is_drivers_error(const Match& words, std::string_view line);
 
 /// Adds to a field, up to a limit far above what the server writes about a deadlock.
 void append_to_field(std::string& field, std::string_view text);

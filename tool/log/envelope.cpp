@@ -1,6 +1,7 @@
 #include "log/envelope.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include "log/log_time.hpp"
 #include "log/phrases.hpp"
@@ -8,102 +9,166 @@
 namespace unknot::tool::logs {
 namespace {
 
-std::string_view after(std::string_view text, std::size_t count) {
-  return text.substr(std::min(count, text.size()));
+constexpr std::size_t no_place = std::string_view::npos;
+constexpr std::size_t longest_wrapper_word = 250;
+
+// A layout is literal text and these:
+//   %t  a time                      %w  a word, up to the layout's next character
+//   %n  digits                      %a  any text, likewise
+//   %p  the pid                     %g  what grep -H and -n put before a line
+//   %#  the number of the part      %_  any number of spaces
+//   %<  %>  enclose the source      %l  %u  a word with no capitals, or with only those
+// Each is tried once, in this order, on what the earlier ones left.
+struct Wrapper {
+  std::string_view layout;
+  enum { plain, syslog, after_syslog, after_time } kind = plain;
+};
+
+constexpr std::array wrappers{
+    Wrapper{"%g"},
+    Wrapper{"%<%l%>%_| "},            // docker compose logs, docker service logs
+    Wrapper{"[%<pod/%w%>] "},         // kubectl logs --prefix
+    Wrapper{"%<%a%>\t%a\t%t "},       // gh run view --log
+    Wrapper{"EVENTS\t%n\t%n\t%w\t"},  // aws logs --output text
+    Wrapper{"EVENTS\t%n\t"},
+    Wrapper{"%_MESSAGE="},                                    // journalctl -o export, -o verbose
+    Wrapper{"<%n>1 %t %<%w %w%> %p %w - ", Wrapper::syslog},  // RFC 5424
+    Wrapper{"<%n>"},
+    Wrapper{"%t "},                              // most of those below, and any --timestamps
+    Wrapper{"stderr %w ", Wrapper::after_time},  // the log files of Kubernetes
+    Wrapper{"stdout %w ", Wrapper::after_time},
+    Wrapper{"%nO ", Wrapper::after_time},  // GitLab
+    Wrapper{"%nE ", Wrapper::after_time},
+    Wrapper{"[service:%<%w%>] %t "},
+    Wrapper{"app[%<%l%>.%p]: ", Wrapper::syslog},  // Heroku, and its drains
+    Wrapper{"%w app/%<%l%>.%p%w ", Wrapper::syslog},
+    Wrapper{"%w app %<%l%>.%p - - ", Wrapper::syslog},
+    Wrapper{"%<%w %w%>[%p]: ", Wrapper::syslog},  // syslog and journalctl
+    Wrapper{"%<%w%>[%p]: ", Wrapper::syslog},     // journalctl --no-hostname
+    Wrapper{"%<%w %l%>: ", Wrapper::syslog},
+    Wrapper{"[%u] ", Wrapper::after_syslog},  // Heroku's name for the database
+    Wrapper{"[%n-%#] ", Wrapper::after_syslog},
+    Wrapper{"[%n] ", Wrapper::after_syslog},
+};
+
+bool is_capital(char byte) {
+  return byte >= 'A' && byte <= 'Z';
 }
 
-std::string_view first_word(std::string_view text) {
-  return text.substr(0, text.find(' '));
+std::size_t length_to_space(std::string_view text, std::size_t from) {
+  return std::min(text.find(' ', from), text.size());
 }
 
-std::string_view without_colour(std::string_view text) {
-  return text.starts_with("\x1b[") ? text.substr(text.find('m') + 1) : text;
-}
-
-bool starts_with_letter(std::string_view text) {
-  return !text.empty() &&
-         ((text[0] >= 'a' && text[0] <= 'z') || (text[0] >= 'A' && text[0] <= 'Z'));
-}
-
-/// "db-1  | "
-void open_compose(Envelope& envelope) {
-  const std::string_view line = without_colour(envelope.text);
-  if (!starts_with_letter(line)) {
-    return;
+/// Not the server's own, which has a space after its date.
+std::size_t length_of_time(std::string_view text) {
+  if (starts_like(text, "9999-99-99T99:99") || starts_like(text, "9999999999.999999 ")) {
+    return length_to_space(text, 0);
   }
-  const std::string_view service = first_word(line);
-  const std::size_t bar = line.find_first_not_of(' ', service.size());
-  if (bar == std::string_view::npos || line[bar] != '|') {
-    return;
+  if (text.empty() || !is_capital(text.front())) {
+    return no_place;
   }
-  const std::string_view rest = without_colour(line.substr(bar + 1));
-  envelope.source = service;
-  envelope.text = without_colour(after(rest, rest.starts_with(' ') ? 1 : 0));
-}
-
-/// 0 if there is none, or if it is the server's own, which has a space after its date.
-std::size_t length_of_outer_time(std::string_view line) {
-  if (after(line, 10).starts_with('T') && starts_like(line, "9999-99-99T99:99")) {
-    return first_word(line).size();
-  }
-  if (!starts_with_letter(line)) {
-    return 0;
-  }
-  if (starts_like(line, "___ _9 99:99:99")) {
-    return 7 + first_word(line.substr(7)).size();
+  if (starts_like(text, "___ _9 99:99:99")) {
+    return length_to_space(text, 7);
   }
   constexpr std::string_view with_weekday = "___ 9999-99-99 99:99:99 ";
-  return starts_like(line, with_weekday)
-             ? with_weekday.size() + first_word(line.substr(with_weekday.size())).size()
-             : 0;
+  return starts_like(text, with_weekday) ? length_to_space(text, with_weekday.size()) : no_place;
 }
 
-/// "[12-3] ", or "[12] " when the server does not number its entries or does not split them.
-void open_numbering(Envelope& envelope) {
-  const std::string_view word = first_word(envelope.text);
-  if (!starts_like(word, "[9") || !word.ends_with(']') ||
-      word.find_first_not_of("[0123456789-]") != std::string_view::npos) {
-    return;
+/// A name or a number can look like anything, so it is known by the start of a log line after it.
+std::size_t length_of_grep_prefix(std::string_view text) {
+  const std::string_view word = text.substr(0, std::min(text.find(' '), longest_wrapper_word));
+  for (std::size_t at = 1; at < word.size() && word[at] != '\t' && word[at] != '"'; ++at) {
+    const std::string_view rest = text.substr(at + 1);
+    if ((word[at] == ':' || word[at] == '-') &&
+        (rest.starts_with('\t') || rest.starts_with("{\"") || rest.starts_with("[pod/") ||
+         starts_like(rest, "9999-99-99_99:99:99") || length_of_time(rest) != no_place)) {
+      return at + 1;
+    }
   }
-  const std::size_t dash = word.find('-');
-  envelope.part = dash == std::string_view::npos ? 0 : number_in(word.substr(dash + 1));
-  envelope.text = after(envelope.text, word.size() + 1);
+  return no_place;
 }
 
-/// "dbhost postgres[123]: "
-void open_syslog(Envelope& envelope) {
-  const std::string_view line = envelope.text;
-  const std::string_view host = first_word(line);
-  const std::string_view tag = first_word(after(line, host.size() + 1));
-  if (!tag.ends_with(':') || !starts_with_letter(tag) ||
-      host.find('\t') != std::string_view::npos ||
-      (!tag.ends_with("]:") && tag.find_first_of("abcdefghijklmnopqrstuvwxyz") > tag.size())) {
-    return;
+std::size_t length_of_word(std::string_view text, char kind, std::string_view rest_of_layout) {
+  rest_of_layout.remove_prefix(rest_of_layout.starts_with("%>") ? 2 : 0);
+  const char next = rest_of_layout.starts_with('%') ? ' ' : rest_of_layout.front();
+  text = text.substr(0, longest_wrapper_word);
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    if (text[at] == next) {
+      return at > 0 || kind == 'w' ? at : no_place;
+    }
+    const bool fits = text[at] != '\t' && (kind == 'a' || text[at] != ' ') &&
+                      (kind != 'l' || !(is_capital(text[at]) || is_digit(text.front()))) &&
+                      (kind != 'u' || is_capital(text[at]) || text[at] == '_');
+    if (!fits) {
+      break;
+    }
   }
-  envelope.source = line.substr(0, host.size() + 1 + tag.find_first_of("[:"));
-  envelope.writer = tag;
-  envelope.text = after(line, host.size() + tag.size() + 2);
-  envelope.is_syslog = true;
-  open_numbering(envelope);
+  return no_place;
+}
+
+std::size_t length_of_part(std::string_view text, char kind, std::string_view rest_of_layout) {
+  switch (kind) {
+    case '<':
+    case '>':
+      return 0;
+    case 't':
+      return length_of_time(text);
+    case 'g':
+      return length_of_grep_prefix(text);
+    case '_':
+      return std::min(text.find_first_not_of(' '), text.size());
+    case 'n':
+    case 'p':
+    case '#':
+      return digits_in(text) > 0 ? digits_in(text) : no_place;
+    default:
+      return length_of_word(text, kind, rest_of_layout);
+  }
+}
+
+/// Changes nothing unless the whole layout fits. An empty line may have lost its last space.
+bool take_off(std::string_view layout, Envelope& line) {
+  Envelope opened = line;
+  std::string_view& text = opened.text;
+  const char* source_start = nullptr;
+  while (!layout.empty() && !(layout == " " && text.empty())) {
+    const bool is_literal = layout.front() != '%';
+    const char kind = is_literal ? '\0' : layout[1];
+    std::size_t length = text.starts_with(layout.front()) ? 1 : no_place;
+    layout.remove_prefix(is_literal ? 1 : 2);
+    length = is_literal ? length : length_of_part(text, kind, layout);
+    if (length == no_place) {
+      return false;
+    }
+    source_start = kind == '<' ? text.data() : source_start;
+    opened.source = kind == '>' ? std::string_view{source_start, text.data()} : opened.source;
+    opened.time = kind == 't' ? text.substr(0, length) : opened.time;
+    opened.pid = kind == 'p' ? number_in(text) : opened.pid;
+    opened.part = kind == '#' ? number_in(text) : opened.part;
+    text.remove_prefix(length);
+  }
+  line = opened;
+  return true;
 }
 
 }  // namespace
 
-Envelope open_envelope(std::string_view line) {
-  Envelope envelope{.text = line};
-  open_compose(envelope);
-  const std::size_t length = length_of_outer_time(envelope.text);
-  if (length == 0) {
-    return envelope;
+void open_envelope(Envelope& line) {
+  bool has_time = false;
+  for (const auto& [layout, kind] : wrappers) {
+    // No wrapper starts as the server's own lines mostly do.
+    if (line.text.empty() || line.text.front() == '\t' || starts_like(line.text, "9999-99-99 ")) {
+      return;
+    }
+    const bool may_fit =
+        kind == Wrapper::plain || (kind == Wrapper::after_syslog && line.is_syslog) ||
+        (kind == Wrapper::after_time && has_time) ||
+        (kind == Wrapper::syslog && !line.is_syslog && (has_time || layout[0] == '<'));
+    if (may_fit && take_off(layout, line)) {
+      has_time = has_time || layout.find("%t") != no_place;
+      line.is_syslog = line.is_syslog || kind == Wrapper::syslog;
+    }
   }
-  envelope.time = envelope.text.substr(0, length);
-  envelope.text = after(envelope.text, length + 1);
-  if (envelope.text.starts_with("stderr F") || envelope.text.starts_with("stdout F")) {
-    envelope.text = after(envelope.text, 9);
-  } else {
-    open_syslog(envelope);
-  }
-  return envelope;
 }
 
 }  // namespace unknot::tool::logs

@@ -1,4 +1,4 @@
-// What syslog, journald, Docker and Kubernetes put around each line that the server writes.
+// What other programs put in front of each line that the server writes.
 #pragma once
 
 #include <cstdint>
@@ -6,19 +6,25 @@
 
 namespace unknot::tool::logs {
 
-/// Its views are parts of the line.
+/// A line of the server's, and what was said about it. It owns none of its text.
 struct Envelope {
   std::string_view text{};
-  /// The service, or the host and the program. Empty for a bare line.
+  /// The service, the pod, or the host and the program. Empty for a bare line.
   std::string_view source{};
-  /// Tells apart the entries of one source whose lines may be interleaved.
-  std::string_view writer{};
   std::string_view time{};
+  /// Of the process that wrote it. Different processes' lines may be interleaved.
+  std::uint32_t pid = 0;
   /// Syslog's number for this line within its entry, from 1. Otherwise 0.
   std::uint32_t part = 0;
+  std::size_t line_number = 0;
   bool is_syslog = false;
+  /// It was a record of an export, which may have been sorted among other processes' lines.
+  bool is_exported = false;
+  /// A record's own fields showed that a server wrote it.
+  bool is_from_server = false;
 };
 
-Envelope open_envelope(std::string_view line);
+/// Takes off every wrapper that it knows.
+void open_envelope(Envelope& line);
 
 }  // namespace unknot::tool::logs

@@ -15,10 +15,8 @@ using Spelling = std::pair<Label, std::string_view>;
 const Spelling* spelling_ending(std::string_view text) {
   static const auto by_last_byte = [] {
     std::array<std::vector<Spelling>, 256> all;
-    for (const Language& language : languages()) {
-      for (const Spelling& spelling : language.labels) {
-        all.at(static_cast<unsigned char>(spelling.second.back())).push_back(spelling);
-      }
+    for (const Spelling& spelling : vocabulary().labels) {
+      all.at(static_cast<unsigned char>(spelling.second.back())).push_back(spelling);
     }
     return all;
   }();
@@ -38,7 +36,7 @@ bool may_be_in_label(char byte) {
 
 }  // namespace
 
-std::optional<LabelledLine> split_at_label(std::string_view line, bool prefer_two_spaces) {
+std::optional<LabelledLine> split_at_label(std::string_view line) {
   const std::string_view head = line.substr(0, longest_prefix);
   std::optional<LabelledLine> first;
   // Most lines start with a time, whose colons need no look.
@@ -59,7 +57,7 @@ std::optional<LabelledLine> split_at_label(std::string_view line, bool prefer_tw
                              .prefix = line.substr(0, colon - spelling->second.size()),
                              .text = rest.substr(spaces),
                              .has_two_spaces = spaces == 2};
-    if (spaces >= 2 || !prefer_two_spaces) {
+    if (spaces >= 2) {
       return found;
     }
     first = first.value_or(found);

@@ -17,9 +17,9 @@ struct LabelledLine {
   bool has_two_spaces;
 };
 
-/// At the first label. With `prefer_two_spaces`, one inside a user's or an application's name is
-/// passed over.
-std::optional<LabelledLine> split_at_label(std::string_view line, bool prefer_two_spaces);
+/// At the first label with the server's two spaces, or else at the first. So one inside a user's
+/// name, or one that a wrapper added, is passed over.
+std::optional<LabelledLine> split_at_label(std::string_view line);
 
 /// The label that `text` ends with.
 std::optional<Label> label_ending(std::string_view text);

@@ -1,208 +1,68 @@
-// To add a language, add a function like these, with the wording in the server's own catalogue.
-// A phrase that an earlier language shares need not be repeated.
 #include "log/languages.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include <log_phrases.hpp>
 
 namespace unknot::tool::logs {
 namespace {
 
-using enum Label;
-using enum Phrase;
+Vocabulary read_vocabulary(std::string_view table) {
+  using enum Label;
+  using enum Phrase;
+  const std::map<std::string_view, Label> labels{{"log", log},
+                                                 {"error", error},
+                                                 {"other_severity", other_severity},
+                                                 {"detail", detail},
+                                                 {"context", context},
+                                                 {"statement", statement},
+                                                 {"other_field", other_field}};
+  const std::map<std::string_view, Phrase> phrases{{"still_waiting", still_waiting},
+                                                   {"acquired", acquired},
+                                                   {"detected_deadlock", detected_deadlock},
+                                                   {"other_lock_message", other_lock_message},
+                                                   {"deadlock", deadlock},
+                                                   {"lock_timeout", lock_timeout},
+                                                   {"nowait_failure", nowait_failure},
+                                                   {"serialization_failure", serialization_failure},
+                                                   {"cancellation", cancellation},
+                                                   {"position", position},
+                                                   {"waits_for", waits_for},
+                                                   {"process_query", process_query},
+                                                   {"transaction", transaction},
+                                                   {"relation", relation},
+                                                   {"tuple", tuple},
+                                                   {"advisory", advisory},
+                                                   {"speculative_insert", speculative_insert},
+                                                   {"at_key", at_key},
+                                                   {"at_row", at_row}};
 
-Language english() {
-  return {
-      "English",
-      {{log, "LOG"},
-       {error, "ERROR"},
-       {error, "FATAL"},
-       {other_severity, "PANIC"},
-       {other_severity, "WARNING"},
-       {other_severity, "NOTICE"},
-       {other_severity, "INFO"},
-       {other_severity, "DEBUG"},
-       {detail, "DETAIL"},
-       {context, "CONTEXT"},
-       {statement, "STATEMENT"},
-       {other_field, "HINT"},
-       {other_field, "QUERY"},
-       {other_field, "LOCATION"},
-       {other_field, "BACKTRACE"}},
-      {{still_waiting, "process %d still waiting for %s on %s after %d.%d"},
-       {still_waiting,
-        "process %d avoided deadlock for %s on %s by rearranging queue order after %d.%d"},
-       {acquired, "process %d acquired %s on %s after %d.%d"},
-       {detected_deadlock, "process %d detected deadlock while waiting for %s on %s after %d.%d"},
-       {other_lock_message, "process %d failed to acquire "},
-       {deadlock, "deadlock detected"},
-       {lock_timeout, "canceling statement due to lock timeout"},
-       {cancellation, "canceling statement due to statement timeout"},
-       {cancellation, "canceling statement due to user request"},
-       {nowait_failure, "could not obtain lock on "},
-       {serialization_failure, "could not serialize access "},
-       {serialization_failure, "tuple to be %s was already moved to another partition"},
-       {serialization_failure, "canceling statement due to conflict with recovery"},
-       {serialization_failure, "terminating connection due to conflict with recovery"},
-       {position, " at character %d"},
-       {waits_for, "Process %d waits for %s on %s; blocked by process %d."},
-       {process_query, "Process %d:"},
-       {transaction, "transaction %d"},
-       {relation, "relation %d of database %d"},
-       {tuple, "tuple (%d,%d) of relation %d of database %d"},
-       {advisory, "advisory lock [%d,%d,%d,%d]"},
-       {speculative_insert, "speculative token %d"},
-       {at_key, R"(while inserting index tuple (%d,%d) %s "%s")"},
-       {at_key, R"(while checking %s (%d,%d) %s "%s")"},
-       {at_row, R"(while %s (%d,%d) %s "%s")"}}};
-}
-
-Language german() {
-  return {"German",
-          {{error, "FEHLER"},
-           {other_severity, "PANIK"},
-           {other_severity, "WARNUNG"},
-           {other_severity, "HINWEIS"},
-           {context, "ZUSAMMENHANG"},
-           {context, "KONTEXT"},
-           {statement, "ANWEISUNG"},
-           {other_field, "TIPP"},
-           {other_field, "TIP"},
-           {other_field, "ANFRAGE"},
-           {other_field, "ORT"}},
-          {{still_waiting, "Prozess %d wartet immer noch auf %s-Sperre auf %s nach %d,%d"},
-           {still_waiting,
-            "Prozess %d vermied Verklemmung wegen %s-Sperre auf %s durch Umordnen der Queue nach "
-            "%d,%d"},
-           {acquired, "Prozess %d erlangte %s-Sperre auf %s nach %d,%d"},
-           {detected_deadlock,
-            "Prozess %d hat Verklemmung festgestellt beim Warten auf %s-Sperre auf %s nach %d,%d"},
-           {other_lock_message, "Prozess %d konnte "},
-           {deadlock, "Verklemmung (Deadlock) entdeckt"},
-           {lock_timeout, "storniere Anfrage wegen Zeitüberschreitung einer Sperre"},
-           {cancellation, "storniere Anfrage wegen Zeitüberschreitung der Anfrage"},
-           {cancellation, "storniere Anfrage wegen Benutzeraufforderung"},
-           {nowait_failure, "konnte Sperre für %s nicht setzen"},
-           {serialization_failure, "konnte Zugriff nicht serialisieren "},
-           {serialization_failure,
-            "das zu %s Tupel wurde schon durch ein gleichzeitiges Update in eine andere Partition"},
-           {serialization_failure, "storniere Anfrage wegen Konflikt mit der Wiederherstellung"},
-           {serialization_failure,
-            "Verbindung wird abgebrochen wegen Konflikt mit der Wiederherstellung"},
-           {position, " bei Zeichen %d"},
-           {waits_for, "Prozess %d wartet auf %s-Sperre auf %s; blockiert von Prozess %d."},
-           {process_query, "Prozess %d:"},
-           {transaction, "Transaktion %d"},
-           {relation, "Relation %d der Datenbank %d"},
-           {tuple, "Tupel (%d, %d) von Relation %d von Datenbank %d"},
-           {advisory, "Benutzersperre [%d,%d,%d,%d]"},
-           {speculative_insert, "spekulatives Token %d"},
-           {at_key, "beim Einfügen von Indextupel (%d,%d) %s »%s«"},
-           {at_key, "beim Prüfen %s (%d,%d) %s »%s«"},
-           {at_row, "beim %s (%d,%d) %s »%s«"}}};
-}
-
-Language russian() {
-  return {
-      "Russian",
-      {{log, "СООБЩЕНИЕ"},
-       {error, "ОШИБКА"},
-       {error, "ВАЖНО"},
-       {other_severity, "ПАНИКА"},
-       {other_severity, "ПРЕДУПРЕЖДЕНИЕ"},
-       {other_severity, "ЗАМЕЧАНИЕ"},
-       {other_severity, "ИНФОРМАЦИЯ"},
-       {other_severity, "ОТЛАДКА"},
-       {detail, "ПОДРОБНОСТИ"},
-       {context, "КОНТЕКСТ"},
-       {statement, "ОПЕРАТОР"},
-       {other_field, "ПОДСКАЗКА"},
-       {other_field, "ЗАПРОС"},
-       {other_field, "ПОЛОЖЕНИЕ"},
-       {other_field, "СТЕК"}},
-      {{still_waiting,
-        R"(процесс %d продолжает ожидать в режиме %s блокировку "%s" в течение %d.%d)"},
-       {still_waiting,
-        R"(процесс %d избежал взаимоблокировки, ожидая в режиме %s блокировку "%s", изменив порядок очереди через %d.%d)"},
-       {acquired, R"(процесс %d получил в режиме %s блокировку "%s" через %d.%d)"},
-       {detected_deadlock,
-        R"(процесс %d обнаружил взаимоблокировку, ожидая в режиме %s блокировку "%s" в течение %d.%d)"},
-       {other_lock_message, "процесс %d не "},
-       {deadlock, "обнаружена взаимоблокировка"},
-       {lock_timeout, "выполнение оператора отменено из-за тайм-аута блокировки"},
-       {cancellation, "выполнение оператора отменено из-за тайм-аута"},
-       {cancellation, "выполнение оператора отменено по запросу пользователя"},
-       {nowait_failure, "не удалось получить блокировку "},
-       {serialization_failure, "не удалось сериализовать доступ "},
-       {serialization_failure, "кортеж, подлежащий %s, был перемещён в другую секцию"},
-       {serialization_failure,
-        "выполнение оператора отменено из-за конфликта с процессом восстановления"},
-       {serialization_failure, "закрытие подключения из-за конфликта с процессом восстановления"},
-       {position, " символ %d"},
-       {waits_for, R"(Процесс %d ожидает в режиме %s блокировку "%s"; заблокирован процессом %d.)"},
-       {process_query, "Процесс %d:"},
-       {transaction, "транзакция %d"},
-       {relation, "отношение %d базы данных %d"},
-       {tuple, "кортеж (%d,%d) отношения %d базы данных %d"},
-       {advisory, "рекомендательная блокировка [%d,%d,%d,%d]"},
-       {speculative_insert, "спекулятивный маркер %d"},
-       {at_key, R"(при добавлении кортежа индекса (%d,%d) %s "%s")"},
-       {at_key, R"(при проверке %s (%d,%d) %s "%s")"},
-       {at_row, R"(при %s (%d,%d) %s "%s")"}}};
-}
-
-Language ukrainian() {
-  return {
-      "Ukrainian",
-      {{log, "ЗАПИСУВАННЯ"},
-       {error, "ПОМИЛКА"},
-       {error, "ФАТАЛЬНО"},
-       {other_severity, "ПАНІКА"},
-       {other_severity, "ПОПЕРЕДЖЕННЯ"},
-       {other_severity, "ПОВІДОМЛЕННЯ"},
-       {other_severity, "ІНФОРМАЦІЯ"},
-       {other_severity, "НАЛАГОДЖЕННЯ"},
-       {detail, "ВІДОМОСТІ"},
-       {detail, "ДЕТАЛІ"},
-       {statement, "ІНСТРУКЦІЯ"},
-       {other_field, "УКАЗІВКА"},
-       {other_field, "ПІДКАЗКА"},
-       {other_field, "ЗАПИТ"},
-       {other_field, "РОЗТАШУВАННЯ"},
-       {other_field, "ВІДСТЕЖУВАТИ"}},
-      {{still_waiting, "процес %d все ще чекає в режимі %s блокування %s після %d.%d"},
-       {still_waiting,
-        "процес %d уникнув взаємного блокування, чекаючи в режимі %s блокування %s змінивши "
-        "порядок черги після %d.%d"},
-       {acquired, "процес %d отримав в режимі %s блокування %s після %d.%d"},
-       {detected_deadlock,
-        "процес %d виявив взаємне блокування, чекаючи в режимі %s блокування %s після %d.%d"},
-       {other_lock_message, "процес %d не "},
-       {deadlock, "виявлено взаємне блокування"},
-       {lock_timeout, "виконання оператора скасовано через тайм-аут блокування"},
-       {cancellation, "виконання оператора скасовано через тайм-аут"},
-       {cancellation, "виконання оператора скасовано по запиту користувача"},
-       {nowait_failure, "не вдалося отримати блокування "},
-       {serialization_failure, "не вдалося серіалізувати доступ "},
-       {serialization_failure, "кортеж, який підлягає %s переміщен"},
-       {serialization_failure,
-        "виконання оператора скасовано через конфлікт з процесом відновлення"},
-       {serialization_failure, "завершення підключення через конфлікт з процесом відновлення"},
-       {position, " в символі %d"},
-       {waits_for, R"(Процес %d очікує в режимі %s блокування "%s"; заблокований процесом %d.)"},
-       {process_query, "Процес %d:"},
-       {transaction, "транзакція %d"},
-       {relation, "відношення %d бази даних %d"},
-       {tuple, "кортеж (%d,%d) відношення %d бази даних %d"},
-       {advisory, "рекомендаційне блокування [%d,%d,%d,%d]"},
-       {speculative_insert, "орієнтовний маркер %d"},
-       {at_key, R"(при вставці кортежу індексу (%d,%d) %s "%s")"},
-       {at_key, R"(під час перевірки %s (%d,%d) %s "%s")"},
-       {at_row, R"(під час %s (%d,%d) %s "%s")"}}};
+  Vocabulary words;
+  for (; !table.empty(); table.remove_prefix(table.find('\n') + 1)) {
+    const std::string_view row = table.substr(0, table.find('\n'));
+    const std::string_view kind = row.substr(0, row.find('\t'));
+    if (labels.contains(kind)) {
+      words.labels.emplace_back(labels.at(kind), row.substr(kind.size() + 1));
+    } else if (!row.starts_with('#')) {
+      std::string pattern{row.substr(kind.size() + 1)};
+      if (const std::size_t line_break = pattern.find("\\n"); line_break != std::string::npos) {
+        pattern.replace(line_break, 2, "\n");
+      }
+      words.phrases.emplace_back(phrases.at(kind), std::move(pattern));
+    }
+  }
+  const auto length = [](const auto& word) { return word.second.size(); };
+  std::ranges::stable_sort(words.labels, std::greater{}, length);
+  std::ranges::stable_sort(words.phrases, std::greater{}, length);
+  return words;
 }
 
 }  // namespace
 
-const std::vector<Language>& languages() {
-  static const std::vector<Language> all{english(), german(), russian(), ukrainian()};
-  return all;
+const Vocabulary& vocabulary() {
+  static const Vocabulary words = read_vocabulary(log_phrases.front().second);
+  return words;
 }
 
 }  // namespace unknot::tool::logs

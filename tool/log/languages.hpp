@@ -1,6 +1,7 @@
-// What the server calls things, in each language that unknot reads.
+// What the server calls things, in every language that it speaks. The words are in phrases.tsv.
 #pragma once
 
+#include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
@@ -32,19 +33,18 @@ enum class Phrase {
   tuple,
   advisory,
   speculative_insert,
-  // The first line of CONTEXT. It ends with a block, an offset, some words and a table.
+  // The first line of CONTEXT. It gives a block, an offset and a table.
   at_key,
   at_row,
 };
 
-struct Language {
-  std::string_view name;
+/// Translations are partial, so one log can mix languages, and they are not told apart.
+struct Vocabulary {
   std::vector<std::pair<Label, std::string_view>> labels;
-  /// Each is the start of a message, with %d for a number and %s for text.
-  std::vector<std::pair<Phrase, std::string_view>> phrases;
+  std::vector<std::pair<Phrase, std::string>> phrases;
 };
 
-/// Translations are partial, so one log can use several of these.
-const std::vector<Language>& languages();
+/// The longest come first, since one can be part of another.
+const Vocabulary& vocabulary();
 
 }  // namespace unknot::tool::logs

@@ -1,88 +1,61 @@
 #include "log/line_reader.hpp"
 
 #include <algorithm>
-#include <cerrno>
 #include <cstring>
-#include <system_error>
 #include <utility>
-
-#include <fmt/core.h>
-#include <unistd.h>
-#include <zlib.h>
-
-#include <unknot/error.hpp>
 
 namespace unknot::tool::logs {
 namespace {
 
-constexpr unsigned bytes_per_read = 256U << 10U;
+constexpr std::size_t bytes_per_read = 128U << 10U;
 
 }  // namespace
 
-LineReader::LineReader(const std::string& path)
-    : file_(path == "-" ? gzdopen(dup(STDIN_FILENO), "rb") : gzopen(path.c_str(), "rbe"),
-            &gzclose) {
-  if (!file_) {
-    throw UsageError{
-        {.message = fmt::format("cannot read {}: {}", path, std::generic_category().message(errno)),
-         .hint = "Name a log file or a folder that you may read, or - for standard input."}};
-  }
-}
-
 std::optional<std::string_view> LineReader::next() {
-  while (true) {
-    const std::size_t end = unread_.find(line_break_);
+  for (std::size_t searched = 0;;) {
+    const std::size_t end = unread_.find(line_break_, searched);
     if (end != std::string_view::npos) {
-      const std::string_view line = take(end);
+      const std::string_view line = take(end, false);
       unread_.remove_prefix(1);
-      if (!std::exchange(in_long_line_, false)) {
-        return line;
-      }
-    } else if (in_long_line_) {
-      unread_ = {};
-      if (!refill()) {
-        return std::nullopt;
-      }
-    } else if (unread_.size() >= longest_line) {
-      in_long_line_ = true;
-      return take(unread_.size());
-    } else if (!refill()) {
-      return unread_.empty() ? std::nullopt : std::optional{take(unread_.size())};
+      return line;
+    }
+    if (unread_.size() >= longest_part) {
+      return take(unread_.size(), true);
+    }
+    searched = unread_.size();
+    if (!refill()) {
+      return unread_.empty() ? std::nullopt : std::optional{take(unread_.size(), false)};
     }
   }
-}
-
-std::uint64_t LineReader::bytes_read() const {
-  return static_cast<std::uint64_t>(std::max<z_off_t>(gzoffset(file_.get()), 0));
-}
-
-std::string LineReader::damage() const {
-  int code = Z_OK;
-  const std::string_view message = gzerror(file_.get(), &code);
-  return code == Z_OK ? "" : std::string{message.substr(message.rfind(": ") + 2)};
 }
 
 bool LineReader::refill() {
   const bool is_first = buffer_.empty();
   const std::size_t kept = unread_.size();
-  if (kept > 0) {
+  if (kept > 0 && unread_.data() != buffer_.data()) {
     std::memmove(buffer_.data(), unread_.data(), kept);
   }
   buffer_.resize(std::max(buffer_.size(), kept + bytes_per_read));
-  const int count = std::max(gzread(file_.get(), buffer_.data() + kept, bytes_per_read), 0);
-  unread_ = {buffer_.data(), kept + static_cast<std::size_t>(count)};
-  // A terminal can turn each line break of a paste into a bare carriage return.
-  const std::string_view inside = unread_.substr(0, unread_.find_last_not_of("\r\n"));
-  if (is_first && inside.find('\n') == std::string_view::npos &&
-      inside.find('\r') != std::string_view::npos) {
-    line_break_ = '\r';
+  const std::size_t count = bytes_.read(std::span{buffer_}.subspan(kept, bytes_per_read));
+  unread_ = {buffer_.data(), kept + count};
+  if (is_first) {
+    // A terminal can turn each line break of a paste into a bare carriage return.
+    const std::string_view inside = unread_.substr(0, unread_.find_last_not_of("\r\n"));
+    const bool has_only_returns =
+        inside.find('\n') == std::string_view::npos && inside.find('\r') != std::string_view::npos;
+    line_break_ = has_only_returns ? '\r' : '\n';
+    const std::string_view start = unread_.substr(0, 16);
+    const auto zeros = std::ranges::count(start, '\0');
+    has_wide_characters_ =
+        start.starts_with("\xFF\xFE") || start.starts_with("\xFE\xFF") || zeros == 8 || zeros == 12;
   }
   return count > 0;
 }
 
-std::string_view LineReader::take(std::size_t length) {
+std::string_view LineReader::take(std::size_t length, bool is_cut) {
   std::string_view line = unread_.substr(0, length);
   unread_.remove_prefix(length);
+  number_ += std::exchange(is_cut_, is_cut) ? 0U : 1U;
   while (line.ends_with('\r')) {
     line.remove_suffix(1);
   }

@@ -1,41 +1,41 @@
-// The lines of a file, gzipped or not, in constant memory.
+// The lines of a text, in constant memory.
 #pragma once
 
-#include <cstdint>
-#include <memory>
 #include <optional>
-#include <string>
 #include <string_view>
 #include <vector>
 
-struct gzFile_s;
+#include "log/byte_source.hpp"
 
 namespace unknot::tool::logs {
 
 class LineReader {
  public:
-  /// The rest of a longer line is dropped.
-  static constexpr std::size_t longest_line = 4U << 20U;
+  /// A longer line comes in parts.
+  static constexpr std::size_t longest_part = 4U << 20U;
 
-  /// "-" is standard input. Throws UsageError.
-  explicit LineReader(const std::string& path);
+  explicit LineReader(ByteSource& bytes) : bytes_(bytes) {}
 
   /// Without its line break and any byte order mark. Valid until the next call.
   std::optional<std::string_view> next();
-  /// Of the file as it is stored.
-  [[nodiscard]] std::uint64_t bytes_read() const;
-  /// Why the file ended early, or empty.
-  [[nodiscard]] std::string damage() const;
+  /// Whether the next call gives more of the same line.
+  [[nodiscard]] bool is_cut() const { return is_cut_; }
+  /// Of the last line, from 1.
+  [[nodiscard]] std::size_t number() const { return number_; }
+  /// Whether it starts as UTF-16 or UTF-32 does.
+  [[nodiscard]] bool has_wide_characters() const { return has_wide_characters_; }
 
  private:
   bool refill();
-  std::string_view take(std::size_t length);
+  std::string_view take(std::size_t length, bool is_cut);
 
-  std::unique_ptr<gzFile_s, int (*)(gzFile_s*)> file_;
+  ByteSource& bytes_;
   std::vector<char> buffer_;
   std::string_view unread_;
+  std::size_t number_ = 0;
   char line_break_ = '\n';
-  bool in_long_line_ = false;
+  bool is_cut_ = false;
+  bool has_wide_characters_ = false;
 };
 
 }  // namespace unknot::tool::logs

@@ -86,6 +86,7 @@ void read_zone(std::string_view& text, LogTime& time) {
   time.offset = offset_of_abbreviation(time.zone);
   if (!time.offset && !time.zone.empty() && as_local(time).zone == time.zone) {
     time = as_local(time);
+    time.is_zone_assumed = true;
   }
 }
 
@@ -127,13 +128,17 @@ std::optional<LogTime> syslog_time(std::string_view text) {
   return as_local(time);
 }
 
-/// The server's %n.
+/// The server's %n, or an export's number of seconds or of their fractions.
 LogTime epoch_time(std::string_view text) {
-  return {.clock = Timestamp{chrono::seconds{number_in(text)}} +
-                   chrono::milliseconds{number_in(text.substr(11, 3))},
+  std::string fraction{text.substr(text.substr(10).starts_with('.') ? 11 : 10, 6)};
+  fraction.resize(digits_in(fraction));
+  const bool has_fraction = !fraction.empty();
+  fraction.resize(6, '0');
+  return {.clock = Timestamp{chrono::seconds{number_in(text.substr(0, 10))}} +
+                   chrono::microseconds{number_in(fraction)},
           .zone = "UTC",
           .offset = chrono::minutes{0},
-          .has_fraction = true};
+          .has_fraction = has_fraction};
 }
 
 LogTime parse_bound(std::string_view flag, std::string text) {
@@ -163,8 +168,8 @@ bool is_before(const LogTime& time, const LogTime& bound) {
   }
   if (!time.offset) {
     throw UsageError{{.message = fmt::format("the log's time zone \"{}\" is not known", time.zone),
-                      .hint = "Give --since and --until by the log's clock, with no zone. Or set "
-                              "TZ to the server's zone, such as TZ=America/Chicago."}};
+                      .hint = "Give --since and --until by the log's clock, with no zone. Or name "
+                              "the server's zone, as in --time-zone America/Chicago."}};
   }
   return time.instant() < bound.instant();
 }
@@ -172,6 +177,9 @@ bool is_before(const LogTime& time, const LogTime& bound) {
 }  // namespace
 
 std::optional<LogTime> time_in(std::string_view prefix) {
+  if (prefix.size() >= 10 && digits_in(prefix) == prefix.size()) {
+    return epoch_time(prefix);
+  }
   for (std::string_view rest = prefix; !rest.empty(); rest.remove_prefix(1)) {
     if (starts_like(rest, "9999-99-99_99:99")) {
       // With both, the earlier is %s: the start of the session.
@@ -184,6 +192,11 @@ std::optional<LogTime> time_in(std::string_view prefix) {
     }
   }
   return syslog_time(prefix);
+}
+
+LogTime in_local_zone(const LogTime& time) {
+  const LogTime local = as_local(time);
+  return time.zone.empty() || time.zone == local.zone ? local : time;
 }
 
 TimeWindow::TimeWindow(const std::optional<std::string>& since,

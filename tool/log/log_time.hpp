@@ -23,6 +23,9 @@ inline bool starts_like(std::string_view text, std::string_view shape) {
 /// so it is taken as this machine's time, within the past year.
 std::optional<LogTime> time_in(std::string_view prefix);
 
+/// By this machine's zone, if the time has none or has that zone's abbreviation.
+LogTime in_local_zone(const LogTime& time);
+
 /// What --since and --until let through.
 class TimeWindow {
  public:

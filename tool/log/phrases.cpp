@@ -2,7 +2,10 @@
 
 #include <algorithm>
 #include <charconv>
+#include <string>
 #include <vector>
+
+#include "values/utf8.hpp"
 
 namespace unknot::tool::logs {
 namespace {
@@ -10,25 +13,37 @@ namespace {
 /// Bounds the work for each place where a phrase might start.
 constexpr std::size_t longest_value = 300;
 
-const std::vector<std::string_view>& patterns_of(Phrase phrase) {
-  static const auto by_phrase = [] {
-    std::array<std::vector<std::string_view>, static_cast<std::size_t>(Phrase::at_row) + 1> all;
-    for (const Language& language : languages()) {
-      for (const auto& [which, pattern] : language.phrases) {
-        all.at(static_cast<std::size_t>(which)).push_back(pattern);
-      }
-    }
-    return all;
-  }();
-  return by_phrase.at(static_cast<std::size_t>(phrase));
-}
+using Pattern = std::pair<Phrase, std::string_view>;
 
 std::string_view first_words(std::string_view pattern) {
   return pattern.substr(0, pattern.find('%'));
 }
 
-/// A %s runs to the first occurrence of the words after it, within its line.
+/// A pattern that starts with a text is found under every byte.
+const std::vector<Pattern>& patterns_starting_with(char byte) {
+  static const auto by_first_byte = [] {
+    std::array<std::vector<Pattern>, 256> all;
+    for (const auto& pattern : vocabulary().phrases) {
+      const std::string_view words = pattern.second;
+      for (std::size_t first = 0; first < all.size(); ++first) {
+        const bool fits = words.starts_with('%')
+                              ? words.at(2) == 's' || is_digit(static_cast<char>(first))
+                              : words.starts_with(static_cast<char>(first));
+        if (fits) {
+          all.at(first).emplace_back(pattern.first, words);
+        }
+      }
+    }
+    return all;
+  }();
+  return by_first_byte.at(static_cast<unsigned char>(byte));
+}
+
+/// A text runs to the first occurrence of the words after it, or else to the end of its line.
 std::size_t text_value_length(std::string_view text, std::string_view next_words) {
+  if (next_words.empty()) {
+    return std::min(text.find('\n'), text.size());
+  }
   text = text.substr(0, longest_value);
   return text.substr(0, text.find('\n')).find(next_words);
 }
@@ -46,16 +61,20 @@ std::optional<Match> match_pattern(std::string_view pattern, std::string_view te
       found.rest = text;
       return found;
     }
-    const std::size_t length = pattern.starts_with("%d")
+    const std::size_t length = pattern.at(2) == 'd'
                                    ? digits_in(text)
-                                   : text_value_length(text, first_words(pattern.substr(2)));
+                                   : text_value_length(text, first_words(pattern.substr(3)));
     if (length == 0 || length == std::string_view::npos) {
       return std::nullopt;
     }
-    found.values.at(found.count++) = text.substr(0, length);
+    found.values.at(static_cast<std::size_t>(pattern.at(1) - '1')) = text.substr(0, length);
     text.remove_prefix(length);
-    pattern.remove_prefix(2);
+    pattern.remove_prefix(3);
   }
+}
+
+bool is_in_ascii_word(char byte) {
+  return is_digit(byte) || (byte >= 'a' && byte <= 'z') || (byte >= 'A' && byte <= 'Z');
 }
 
 }  // namespace
@@ -64,32 +83,51 @@ std::uint32_t Match::number(std::size_t index) const {
   return number_in(values.at(index));
 }
 
-std::optional<Match> match(Phrase phrase, std::string_view text) {
-  for (const std::string_view pattern : patterns_of(phrase)) {
-    if (!text.starts_with(pattern.front())) {
+std::optional<Match> match(Phrases phrases, std::string_view text) {
+  if (text.size() < 2) {
+    return std::nullopt;
+  }
+  for (const auto& [phrase, pattern] : patterns_starting_with(text.front())) {
+    const bool may_fit = pattern[1] == text[1] || pattern[0] == '%' || pattern[1] == '%';
+    if (!may_fit || std::ranges::find(phrases, phrase) == phrases.end()) {
       continue;
     }
     if (auto found = match_pattern(pattern, text)) {
+      found->phrase = phrase;
       return found;
     }
   }
   return std::nullopt;
 }
 
-std::optional<Match> search(Phrase phrase, std::string_view text) {
-  std::optional<Match> earliest;
-  std::size_t earliest_at = text.size();
-  for (const std::string_view pattern : patterns_of(phrase)) {
-    const std::string_view words = first_words(pattern);
-    const std::string_view before = text.substr(0, earliest_at + words.size() - 1);
-    for (std::size_t at = before.find(words); at < earliest_at; at = before.find(words, at + 1)) {
-      if (auto found = match_pattern(pattern, text.substr(at))) {
-        earliest = found;
-        earliest_at = at;
-      }
+std::optional<Match> search(Phrases phrases, std::string_view text) {
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    // A driver may print a line break as a backslash and an n.
+    const bool starts_word =
+        at == 0 || !is_in_ascii_word(text[at - 1]) || text.substr(0, at).ends_with("\\n");
+    if (auto found = starts_word ? match(phrases, text.substr(at)) : std::nullopt) {
+      found->before = text.substr(0, at);
+      return found;
     }
   }
-  return earliest;
+  return std::nullopt;
+}
+
+bool is_in_another_encoding(Phrases phrases, std::string_view text) {
+  const auto is_ascii = [](unsigned char byte) { return byte < 0x80; };
+  const auto plain =
+      static_cast<std::size_t>(std::ranges::find_if_not(text, is_ascii) - text.begin());
+  const std::string start{text.substr(0, plain + 1)};
+  if (plain == text.size() || plain == 0 ||
+      detail::valid_utf8(std::string{text.substr(0, plain + 4)}).starts_with(start)) {
+    return false;
+  }
+  return std::ranges::any_of(patterns_starting_with(text.front()), [&](const Pattern& pattern) {
+    const auto& [phrase, words] = pattern;
+    return std::ranges::count(phrases, phrase) > 0 && words.size() > plain &&
+           words.starts_with(text.substr(0, plain)) &&
+           !is_ascii(static_cast<unsigned char>(words[plain]));
+  });
 }
 
 std::size_t digits_in(std::string_view text) {

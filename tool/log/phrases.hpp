@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstdint>
+#include <initializer_list>
 #include <optional>
 #include <string_view>
 
@@ -12,17 +13,22 @@ namespace unknot::tool::logs {
 
 /// Its views are parts of the text that was matched.
 struct Match {
-  std::array<std::string_view, 6> values{};  ///< one for each %d and %s
-  std::size_t count = 0;
+  Phrase phrase = Phrase::deadlock;
+  std::array<std::string_view, 6> values{};  ///< in the order of the English phrase
+  std::string_view before{};
   std::string_view rest{};
 
   [[nodiscard]] std::uint32_t number(std::size_t index) const;
 };
 
+using Phrases = std::initializer_list<Phrase>;
+
 /// At the start of `text`.
-std::optional<Match> match(Phrase phrase, std::string_view text);
-/// The earliest in `text`.
-std::optional<Match> search(Phrase phrase, std::string_view text);
+std::optional<Match> match(Phrases phrases, std::string_view text);
+/// The earliest that starts a word of `text`.
+std::optional<Match> search(Phrases phrases, std::string_view text);
+/// Whether `text` is one of them up to its first letter that is not ASCII, and is then not UTF-8.
+bool is_in_another_encoding(Phrases phrases, std::string_view text);
 
 inline bool is_digit(char byte) {
   return byte >= '0' && byte <= '9';

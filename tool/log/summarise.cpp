@@ -9,9 +9,11 @@
 
 #include <unknot/error.hpp>
 
-#include "log/entry_reader.hpp"
 #include "log/incidents.hpp"
-#include "log/line_reader.hpp"
+#include "log/oldest_first.hpp"
+#include "log/text_entries.hpp"
+#include "log/unwrapper.hpp"
+#include "values/utf8.hpp"
 
 namespace unknot::tool::logs {
 namespace {
@@ -70,62 +72,19 @@ std::vector<LogFile> files_in(const std::vector<std::string>& paths) {
 UsageError not_a_log(const std::string& problem) {
   return UsageError{
       {.message = problem,
-       .hint = "Give it a server's log (stderr, csvlog, jsonlog or syslog; in UTF-8; plain or "
-               "gzipped), or an error pasted from a client."}};
+       .hint = "Give it a server's log, an export of one, or an error pasted from a client. If it "
+               "is not in UTF-8, name its encoding with --encoding."}};
 }
 
-UsageError in_unknown_language(const std::string& place, const UnknownLanguage& evidence) {
-  std::vector<std::string_view> names;
-  for (const Language& language : languages()) {
-    names.push_back(language.name);
-  }
-  return UsageError{
-      {.message = fmt::format("{} is in a language that unknot does not know", place),
-       .detail = evidence.what(),
-       .hint = fmt::format("It reads {}, in UTF-8. Set lc_messages = 'C' on the server.",
-                           fmt::join(names, ", "))}};
+constexpr std::string_view encoding_hint =
+    "Name its encoding with --encoding, such as UTF-16 for a file from PowerShell, or "
+    "WINDOWS-1251.";
+
+bool is_not_utf8(const StrangeLines& strange) {
+  // Its last character may have been cut in two.
+  const std::string start = strange.first_text.substr(0, 60);
+  return !detail::valid_utf8(strange.first_text).starts_with(start);
 }
-
-/// Lines that are a server's, in words that unknot does not know. A few among many that it does
-/// know are damage, such as two writes run together.
-class StrangeLines {
- public:
-  void note_known_entry() { ++known_entries_; }
-
-  void note(const std::string& place, const UnknownLanguage& evidence) {
-    if (count_++ == 0) {
-      first_place_ = place;
-      first_ = evidence;
-    }
-    if (count_ >= enough_to_judge) {
-      require_known_language();
-    }
-  }
-
-  void require_known_language() const {
-    if (first_ && count_ >= known_entries_) {
-      throw in_unknown_language(first_place_ + ',', *first_);
-    }
-  }
-
-  [[nodiscard]] std::optional<std::string> in_words() const {
-    if (!first_) {
-      return std::nullopt;
-    }
-    return fmt::format(
-        "Lines that are damaged or in another language: {}, starting at {}. The "
-        "counts may be low.",
-        count_, first_place_);
-  }
-
- private:
-  static constexpr std::size_t enough_to_judge = 1000;
-
-  std::size_t count_ = 0;
-  std::size_t known_entries_ = 0;
-  std::string first_place_;
-  std::optional<UnknownLanguage> first_;
-};
 
 class LogSet {
  public:
@@ -137,46 +96,10 @@ class LogSet {
   }
 
   void read(const LogFile& file) {
-    const std::string name = file.path == "-" ? "standard input" : file.path;
-    LineReader lines{file.path};
-    StrangeLines strange;
-    EntryReader entries{[&](const Entry& entry) {
-      strange.note_known_entry();
-      incidents_.add(entry, name);
-    }};
-    for (bool is_read = false; !is_read;) {
-      try {
-        read_lines(lines, entries);
-        is_read = true;
-      } catch (const UnknownLanguage& evidence) {
-        strange.note(fmt::format("{}, line {}", name, entries.lines()), evidence);
-      }
-    }
-    strange.require_known_language();
-    if (const auto note = strange.in_words()) {
-      is_complete_ = false;
-      notes_.push_back(*note);
-    }
+    for_each_text(file.path, options_.encoding, [&](const Text& text) {
+      read_text(text, file.is_from_folder || text.is_in_archive);
+    });
     bytes_done_ += file.size;
-
-    if (const std::string damage = lines.damage(); !damage.empty()) {
-      if (!entries.is_recognised()) {
-        throw not_a_log(fmt::format("cannot read {}: {}", name, damage));
-      }
-      is_complete_ = false;
-      notes_.push_back(fmt::format("{} is damaged after line {} ({}), so the counts may be low.",
-                                   name, entries.lines(), damage));
-    }
-    if (entries.is_recognised()) {
-      ++files_read_;
-      note_if_twin(file.path);
-      span_.include(entries.span().first);
-      span_.include(entries.span().last);
-    } else if (entries.is_blank() || file.is_from_folder) {
-      skipped_.push_back(name);
-    } else {
-      throw not_a_log(name + " is not a PostgreSQL log");
-    }
   }
 
   LogSummary finish() && {
@@ -191,6 +114,18 @@ class LogSet {
     summary.files = files_read_;
     summary.is_complete = is_complete_;
     std::ranges::move(notes_, std::back_inserter(summary.notes));
+    if (repeats_ > 0) {
+      summary.notes.push_back(fmt::format(
+          "Errors printed by clients are left out, since the server logged its own: {}.",
+          repeats_));
+    }
+    if (!assumed_zone_.empty()) {
+      summary.notes.push_back(
+          fmt::format("{} can mean several zones, and was taken for this machine's. If the "
+                      "server's is another, "
+                      "name it with --time-zone.",
+                      assumed_zone_));
+    }
     if (!skipped_.empty()) {
       summary.notes.push_back(fmt::format("Skipped: {}.", skipped_in_words()));
     }
@@ -198,14 +133,83 @@ class LogSet {
   }
 
  private:
-  void read_lines(LineReader& lines, EntryReader& entries) const {
-    while (const std::optional<std::string_view> line = lines.next()) {
-      entries.add(*line);
-      if (entries.lines() % lines_between_reports == 0 && options_.on_progress) {
-        options_.on_progress(bytes_done_ + lines.bytes_read(), total_bytes_);
+  void read_text(const Text& text, bool may_be_no_log) {
+    LineReader lines{text.bytes};
+    TextEntries entries{[&](Entry entry) {
+      entry.time = zoned(entry.time);
+      incidents_.add(entry, text.name);
+    }};
+    OldestFirst order{[&](const Envelope& line) { entries.add(line); }};
+    Unwrapper unwrapper{lines, [&](const Envelope& line, bool starts_unit) {
+                          order.add(line, starts_unit);
+                          if (++lines_read_ % lines_between_reports == 0 && options_.on_progress) {
+                            options_.on_progress(bytes_done_ + text.stored_bytes_read(),
+                                                 total_bytes_);
+                          }
+                        }};
+    while (unwrapper.read_some()) {
+      if (lines.has_wide_characters()) {
+        throw UsageError{
+            {.message = text.name + " is not in UTF-8", .hint = std::string{encoding_hint}}};
       }
     }
+    order.finish();
     entries.finish();
+
+    const std::size_t notes_before = notes_.size();
+    note_strange_lines(text.name, entries);
+    if (const std::string damage = text.bytes.damage(); !damage.empty()) {
+      note_loss(fmt::format("{} is damaged after line {} ({})", text.name, lines.number(), damage));
+    } else if (unwrapper.broken_line() > 0 && entries.is_recognised()) {
+      note_loss(fmt::format("{} has JSON that is damaged, at line {}", text.name,
+                            unwrapper.broken_line()));
+    }
+    if (entries.is_recognised() || notes_.size() > notes_before) {
+      ++files_read_;
+      note_if_twin(text.name);
+      span_.include(zoned(entries.span().first));
+      span_.include(zoned(entries.span().last));
+      repeats_ += entries.witnesses().repeats_left_out();
+    } else if (unwrapper.is_blank() || may_be_no_log) {
+      skipped_.push_back(text.name);
+    } else {
+      throw not_a_log(text.name + " is not a PostgreSQL log");
+    }
+  }
+
+  /// A few among many that are understood are damage, such as two writes run together.
+  void note_strange_lines(const std::string& name, const TextEntries& entries) {
+    const StrangeLines& strange = entries.strange_lines();
+    if (strange.count == 0) {
+      return;
+    }
+    const std::string hint = is_not_utf8(strange) ? std::string{encoding_hint} : "";
+    const std::string what = fmt::format(
+        "{} has lines that look like a server's or like lock events, and were not understood: {}, "
+        "starting at line {}",
+        name, strange.count, strange.first_line);
+    if (!hint.empty() && strange.count >= entries.witnesses().entries_counted()) {
+      throw UsageError{
+          {.message = fmt::format("{} is not in UTF-8, at line {}", name, strange.first_line),
+           .hint = hint}};
+    }
+    note_loss(what);
+    notes_.back() += hint.empty() ? "" : ' ' + hint;
+  }
+
+  void note_loss(const std::string& what) {
+    is_complete_ = false;
+    notes_.push_back(what + ". The counts may be low.");
+  }
+
+  std::optional<LogTime> zoned(std::optional<LogTime> time) {
+    if (time && options_.is_in_local_zone) {
+      return in_local_zone(*time);
+    }
+    if (time && time->is_zone_assumed) {
+      assumed_zone_ = time->zone;
+    }
+    return time;
   }
 
   void note_if_twin(const fs::path& path) {
@@ -234,7 +238,10 @@ class LogSet {
   Incidents incidents_;
   std::uint64_t total_bytes_ = 0;
   std::uint64_t bytes_done_ = 0;
+  std::size_t lines_read_ = 0;
   std::size_t files_read_ = 0;
+  std::size_t repeats_ = 0;
+  std::string assumed_zone_;
   bool is_complete_ = true;
   bool has_twins_ = false;
   std::set<fs::path> stems_;

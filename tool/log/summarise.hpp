@@ -16,6 +16,9 @@ struct LogOptions {
   TableNamer namer = unnamed_table;
   /// The total is 0 if it is not known.
   std::function<void(std::uint64_t bytes, std::uint64_t total)> on_progress{};
+  std::optional<std::string> encoding{};  ///< by default, UTF-8
+  /// The user has said that the server is in the zone that TZ names.
+  bool is_in_local_zone = false;
 };
 
 /// `paths` are files, folders, or "-". Throws UsageError for input that is not a log it can read.

@@ -7,6 +7,7 @@
 
 #include "log/phrases.hpp"
 #include "sql/normalised.hpp"
+#include "sql/tags.hpp"
 #include "values/secrets.hpp"
 #include "values/utf8.hpp"
 
@@ -70,6 +71,16 @@ std::string showable(const std::string& sql) {
   return detail::with_passwords_hidden(detail::valid_utf8(sql));
 }
 
+CallSite site_in(const std::string& sql) {
+  CodeLine code = tagged_line(detail::valid_utf8(sql));
+  if (code.file.empty() || code.line == 0) {
+    return {};
+  }
+  code.file = detail::valid_utf8(code.file);
+  code.function = detail::valid_utf8(code.function);
+  return {.stack = {std::make_shared<const CodeLine>(std::move(code))}};
+}
+
 std::string process_name(std::uint32_t pid) {
   return pid == 0 ? "the victim" : fmt::format("process {}", pid);
 }
@@ -89,8 +100,10 @@ DeadlockCase example_of(const std::vector<Waiter>& cycle) {
     found.cycle.push_back({.session = place, .waits_for = party.lock});
     if (!party.sql.empty()) {
       found.cycle.back().waits_for.step = found.timeline.size();
-      found.timeline.push_back(
-          {.session = place, .sql = showable(party.sql), .effect = TimelineStep::Effect::waits});
+      found.timeline.push_back({.session = place,
+                                .sql = showable(party.sql),
+                                .site = site_in(party.sql),
+                                .effect = TimelineStep::Effect::waits});
     }
   }
   if (!is_closed(cycle) || cycle.size() > longest_example_cycle) {
@@ -168,6 +181,7 @@ void Tally::add_wait(const Waiter& waiter, const Occurrence& occurrence, bool is
     group.longest = waiter.waited;
     group.lock = waiter.lock;
     group.sql = showable(waiter.sql);
+    group.site = site_in(waiter.sql);
     group.time = occurrence.time;
     group.origin = occurrence.origin;
   }

@@ -1,6 +1,7 @@
 #include "log/text_entries.hpp"
 
 #include <algorithm>
+#include <array>
 #include <ranges>
 
 #include "log/log_time.hpp"
@@ -11,7 +12,6 @@ namespace {
 
 constexpr std::size_t most_sources = 1000;
 constexpr std::size_t most_entries_at_once = 64;
-constexpr std::size_t most_doubtful_entries = 1000;
 constexpr std::size_t tab_width = 8;
 constexpr std::string_view syslog_tab = "#011";
 
@@ -53,54 +53,114 @@ std::string_view sqlstate_before(std::string_view text) {
   return text.substr(0, has_one ? 5 : 0);
 }
 
+bool is_traffic(std::string_view message) {
+  return message.starts_with("duration: ") || message.starts_with("statement: ") ||
+         message.starts_with("execute ");
+}
+
+/// How runtimes say that the next error is the same one, wrapped or unwrapped.
+bool chains_errors(std::string_view text) {
+  constexpr std::array<std::string_view, 9> signs{
+      "Caused by",  "direct cause of the", "During handling of the", "[cause]", "parent: ",
+      "original: ", "driverError: ",       "MessageText: ",          "---> "};
+  text = text.substr(0, 80);
+  return std::ranges::any_of(signs,
+                             [&](auto sign) { return text.find(sign) != std::string_view::npos; });
+}
+
 }  // namespace
 
-std::optional<std::string_view> TextEntries::add(const Envelope& line, std::size_t number) {
-  Source& source = source_of(line);
+void StrangeLines::note(std::size_t line, std::string_view text) {
+  if (count++ == 0 || line < first_line) {
+    first_line = line;
+    first_text = text.substr(0, 200);
+  }
+}
+
+void TextEntries::add(Envelope line) {
+  Source& source = source_of(line.source);
+  line.pid = line.pid == 0 && line.is_exported ? source.pid : line.pid;
+  // Behind a wrapper that is not known, the server's tab comes where its prefix would.
+  if (const std::size_t tab = line.text.substr(0, source.tab_before).find('\t');
+      tab != std::string_view::npos) {
+    line.text.remove_prefix(tab);
+  }
   if (starts_with_tab(line.text)) {
     source.uses_tabs = source.is_server;
     continue_field(line);
-    return std::nullopt;
+    return;
   }
-  const auto labelled = split_at_label(line.text, source.uses_two_spaces);
+  if (passes_over_traffic(line, source)) {
+    return;
+  }
+  const auto labelled = split_at_label(line.text);
+  const bool has_prefix_of_its_own =
+      labelled && labelled->has_two_spaces && !labelled->prefix.empty();
+  if (line.is_exported && line.part == 0 && has_prefix_of_its_own) {
+    line.pid = pid_in(labelled->prefix);
+  }
+  source.pid = line.pid;
   if (continues(line, labelled, source)) {
     continue_field(line);
-    return std::nullopt;
+    return;
   }
-  if (!labelled) {
-    add_unlabelled(line, number, source);
-    return std::nullopt;
+  // A driver can put a whole error on one line, its DETAIL too.
+  const bool is_servers = labelled && (labelled->has_two_spaces || !source.uses_two_spaces) &&
+                          (source.is_server || !lock_words_in(labelled->prefix));
+  const bool is_field = labelled && labelled->label > Label::other_severity;
+  if (!is_servers || (!labelled->has_two_spaces && !is_field && labelled->label != Label::log &&
+                      !source.is_server)) {
+    add_other(line, labelled, source);
+    return;
   }
   learn(line, *labelled, source);
-  if (labelled->label > Label::other_severity) {
-    start_field(line, *labelled);
-    return std::nullopt;
-  }
-  start_entry(line, *labelled, number);
-  return line.time.empty() ? labelled->prefix : line.time;
+  is_field ? start_field(line, *labelled) : start_entry(line, *labelled);
 }
 
 void TextEntries::finish() {
-  for (Gathering& gathering : gathering_) {
-    gathering.is_open = false;
+  close_all();
+  witnesses_.finish();
+  if (mentions_.count > 0 && !witnesses_.has_servers_errors()) {
+    const std::size_t all = strange_.count + mentions_.count;
+    strange_.note(mentions_.first_line, mentions_.first_text);
+    strange_.count = all;
   }
-  pass_on_entries();
-  settle_doubtful_entries();
 }
 
-TextEntries::Source& TextEntries::source_of(const Envelope& line) {
-  if (line.source.empty()) {
+TimeSpan TextEntries::span() const {
+  TimeSpan span;
+  span.include(time_in(first_time_));
+  span.include(time_in(last_time_));
+  return span;
+}
+
+/// Logged statements are nearly all of a busy log.
+bool TextEntries::passes_over_traffic(const Envelope& line, const Source& source) {
+  if (!gathering_.empty() || !source.uses_two_spaces || !source.uses_tabs || line.part > 0) {
+    return false;
+  }
+  const std::size_t colon = line.text.substr(0, 200).find(":  ");
+  if (colon == std::string_view::npos || !line.text.substr(0, colon).ends_with("LOG") ||
+      !is_traffic(line.text.substr(colon + 3))) {
+    return false;
+  }
+  note_time(line, line.text.substr(0, colon - 3));
+  return true;
+}
+
+TextEntries::Source& TextEntries::source_of(std::string_view name) {
+  if (name.empty()) {
     return bare_source_;
   }
-  if (const auto known = sources_.find(line.source); known != sources_.end()) {
+  if (const auto known = sources_.find(name); known != sources_.end()) {
     return known->second;
   }
-  return sources_.size() < most_sources ? sources_[std::string{line.source}] : bare_source_;
+  return sources_.size() < most_sources ? sources_[std::string{name}] : bare_source_;
 }
 
 TextEntries::Gathering* TextEntries::open_entry_of(const Envelope& line) {
   for (Gathering& gathering : gathering_ | std::views::reverse) {
-    if (gathering.is_open && gathering.writer == line.writer &&
+    if (gathering.is_open && gathering.writer == line.pid &&
         gathering.entry.source == line.source) {
       return &gathering;
     }
@@ -129,60 +189,120 @@ bool TextEntries::continues(const Envelope& line, const std::optional<LabelledLi
 
 void TextEntries::learn(const Envelope& line, const LabelledLine& labelled, Source& source) {
   const bool only_servers_write_it =
-      labelled.label == Label::log || labelled.label == Label::statement;
+      line.is_from_server || labelled.label == Label::log || labelled.label == Label::statement;
   if (only_servers_write_it && !source.is_server) {
-    const bool is_shaped_right = labelled.has_two_spaces || labelled.prefix.empty() ||
-                                 time_in(labelled.prefix).has_value() || line.part > 0;
-    source.is_server = is_shaped_right;
-    source.uses_two_spaces = is_shaped_right && labelled.has_two_spaces;
-    has_server_ = has_server_ || is_shaped_right;
+    source.is_server = labelled.has_two_spaces || labelled.prefix.empty() ||
+                       time_in(labelled.prefix).has_value() || line.part > 0;
+    source.uses_two_spaces = source.is_server && labelled.has_two_spaces;
   }
-  is_recognised_ =
-      is_recognised_ || has_server_ || (labelled.label == Label::error && labelled.has_two_spaces);
+  if (only_servers_write_it && source.is_server) {
+    witnesses_.note_server(line.source, Voice::of(labelled));
+  }
+  is_recognised_ = is_recognised_ || source.is_server ||
+                   (labelled.label == Label::error && labelled.has_two_spaces);
   source.indent = indent_of(line.text);
   source.prefix_length = labelled.prefix.size();
+  const bool may_be_wrapped =
+      labelled.has_two_spaces && labelled.prefix.find('\t') == std::string_view::npos;
+  source.tab_before = may_be_wrapped ? labelled.prefix.size() + 1 : 0;
 }
 
-void TextEntries::add_unlabelled(const Envelope& line, std::size_t number, const Source& source) {
-  if (const auto label = unknown_label_in(line.text)) {
-    throw UnknownLanguage{
-        line.text.substr(static_cast<std::size_t>(label->data() - line.text.data()))};
+/// A client's line, another program's, or the server's behind a wrapper that is not known.
+void TextEntries::add_other(Envelope line, const std::optional<LabelledLine>& labelled,
+                            Source& source) {
+  if (line.text == "--") {  // grep has left lines out
+    close_all();
+    return;
   }
-  if (const auto message = source.is_server ? std::nullopt : driver_message_in(line.text)) {
-    const std::string_view prefix =
-        line.text.substr(0, static_cast<std::size_t>(message->data() - line.text.data()));
-    start_entry(line, {Label::error, prefix, *message, false}, number);
-  } else if (!line.text.empty()) {
-    continue_field(line);  // a client does not indent
+  if (const auto label = labelled ? std::nullopt : unknown_label_in(line.text)) {
+    strange_.note(line.line_number,
+                  line.text.substr(static_cast<std::size_t>(label->data() - line.text.data())));
+    return;
+  }
+
+  Gathering* previous = open_entry_of(line);
+  const bool is_clients =
+      previous != nullptr && !witnesses_.is_server(line.source, previous->voice);
+  const std::optional<Match> words = lock_words_in(line.text);
+  if (is_clients) {
+    previous->is_chained = previous->is_chained || chains_errors(line.text);
+  }
+  if (words && is_drivers_error(*words, line.text)) {
+    if (!is_clients || !previous->is_chained || previous->entry.kind != words->phrase) {
+      const LabelledLine error{Label::error, words->before, line.text.substr(words->before.size()),
+                               false};
+      source.indent = source.is_server ? source.indent : std::nullopt;
+      start_entry(line, error);
+      return;
+    }
+    previous->is_chained = false;
+  } else if (words &&
+             !(previous != nullptr && (is_clients || words->phrase == Phrase::waits_for))) {
+    const bool is_wait = words->phrase < Phrase::other_lock_message;
+    (is_wait ? strange_ : mentions_).note(line.line_number, line.text);
+    return;
+  }
+  // A client does not indent, and some exports drop the server's tabs.
+  if (!line.text.empty() && (is_clients || (!source.uses_tabs && !labelled))) {
+    continue_field(line);
   }
 }
 
-void TextEntries::start_entry(const Envelope& line, const LabelledLine& labelled,
-                              std::size_t number) {
-  if (Gathering* previous = gathering_.empty() ? nullptr : open_entry_of(line)) {
-    previous->is_open = false;
-    pass_on_entries();
-  }
+void TextEntries::start_entry(const Envelope& line, const LabelledLine& labelled) {
   const std::string_view sqlstate = sqlstate_before(labelled.text);
   const std::string_view message = labelled.text.substr(sqlstate.empty() ? 0 : 7);
   const std::optional<Phrase> kind = kind_of_message(labelled.label, sqlstate, message);
-  if (!kind) {
-    return;
+  if (Gathering* previous = gathering_.empty() ? nullptr : open_entry_of(line)) {
+    if (previous->is_chained && previous->entry.kind == kind &&
+        !witnesses_.is_server(line.source, Voice::of(labelled))) {
+      previous->is_chained = false;
+      return;
+    }
+    if (previous->entry.kind == kind && chains_errors(labelled.prefix)) {
+      return;
+    }
+    previous->is_open = false;
+    pass_on_entries();
   }
+  note_time(line, labelled.prefix);
+  if (kind) {
+    open(line, labelled, *kind, message);
+  } else if (is_strange_message(labelled.label, message)) {
+    strange_.note(line.line_number, message);
+  } else if (labelled.label != Label::log && !source_of(line.source).is_server &&
+             lock_words_in(message)) {
+    mentions_.note(line.line_number, line.text);
+  }
+}
+
+void TextEntries::open(const Envelope& line, const LabelledLine& labelled, Phrase kind,
+                       std::string_view message) {
   is_recognised_ = true;
-  Entry entry{.kind = *kind,
+  const std::uint32_t own_pid = line.part > 0 ? 0 : pid_in(labelled.prefix);
+  Entry entry{.kind = kind,
               .time = time_in(labelled.prefix),
-              .pid = pid_in(line.part > 0 ? line.writer : labelled.prefix),
+              .pid = own_pid == 0 && (line.part > 0 || line.is_exported) ? line.pid : own_pid,
               .source = std::string{line.source},
-              .line = number};
+              .line = line.line_number};
   entry.time = entry.time ? entry.time : time_in(line.time);
   append_to_field(entry.message, message);
-  gathering_.push_back({.entry = std::move(entry), .writer = std::string{line.writer}});
+  gathering_.push_back(
+      {.entry = std::move(entry), .voice = Voice::of(labelled), .writer = line.pid});
   pass_on_entries();
 }
 
 void TextEntries::start_field(const Envelope& line, const LabelledLine& labelled) {
   Gathering* gathering = open_entry_of(line);
+  const bool is_stray_cycle = labelled.label == Label::detail &&
+                              (gathering == nullptr || !gathering->entry.detail.empty()) &&
+                              match({Phrase::waits_for}, labelled.text);
+  if (is_stray_cycle && has_deadlock_without_detail_) {
+    strange_.note(line.line_number, line.text);  // it may be that one's
+  } else if (is_stray_cycle) {                   // an excerpt that starts below the error
+    close_all();
+    open(line, labelled, Phrase::deadlock, "");
+    gathering = &gathering_.back();
+  }
   if (gathering == nullptr) {
     return;
   }
@@ -209,29 +329,34 @@ void TextEntries::continue_field(const Envelope& line) {
                   is_same_line ? std::string{line.text} : '\n' + without_indent(line.text));
 }
 
+void TextEntries::close_all() {
+  for (Gathering& gathering : gathering_) {
+    gathering.is_open = false;
+  }
+  pass_on_entries();
+}
+
 void TextEntries::pass_on_entries() {
   while (!gathering_.empty() &&
          (!gathering_.front().is_open || gathering_.size() > most_entries_at_once)) {
-    Entry entry = std::move(gathering_.front().entry);
+    Gathering ended = std::move(gathering_.front());
     gathering_.pop_front();
-    if (entry.source.empty() || source_of({.source = entry.source}).is_server) {
-      sink_(std::move(entry));
-    } else {
-      doubtful_.push_back(std::move(entry));
-    }
-  }
-  if (doubtful_.size() > most_doubtful_entries) {
-    settle_doubtful_entries();
+    has_deadlock_without_detail_ =
+        has_deadlock_without_detail_ || (ended.entry.kind == Phrase::deadlock &&
+                                         ended.entry.detail.empty() && ended.voice.has_two_spaces);
+    witnesses_.add(std::move(ended.entry), ended.voice);
   }
 }
 
-void TextEntries::settle_doubtful_entries() {
-  for (Entry& entry : doubtful_) {
-    if (!has_server_ || source_of({.source = entry.source}).is_server) {
-      sink_(std::move(entry));
+void TextEntries::note_time(const Envelope& line, std::string_view prefix) {
+  const std::string_view text =
+      line.time.empty() || starts_like(prefix, "9999-99-99") ? prefix : line.time;
+  if (!text.empty()) {
+    last_time_ = text;
+    if (first_time_.empty()) {
+      first_time_ = last_time_;
     }
   }
-  doubtful_.clear();
 }
 
 }  // namespace unknot::tool::logs

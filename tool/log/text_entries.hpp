@@ -9,22 +9,32 @@
 #include "log/entry.hpp"
 #include "log/envelope.hpp"
 #include "log/labels.hpp"
+#include "log/witnesses.hpp"
 
 namespace unknot::tool::logs {
 
+/// Lines that look like a server's or like events about locks, and were not understood.
+struct StrangeLines {
+  std::size_t count = 0;
+  std::size_t first_line = 0;
+  std::string first_text{};
+
+  void note(std::size_t line, std::string_view text);
+};
+
 class TextEntries {
  public:
-  explicit TextEntries(EntrySink sink) : sink_(std::move(sink)) {}
+  explicit TextEntries(EntrySink sink) : witnesses_(std::move(sink)) {}
 
-  /// Returns the text that holds the time, if the line starts an entry. Throws UnknownLanguage.
-  std::optional<std::string_view> add(const Envelope& line, std::size_t number);
+  void add(Envelope line);
   void finish();
-  /// Whether this is a server's own file, with no entry about locks under way.
-  [[nodiscard]] bool is_between_incidents() const {
-    return gathering_.empty() && sources_.empty() && bare_source_.uses_two_spaces;
-  }
+
   /// Whether anything so far looks like PostgreSQL's.
   [[nodiscard]] bool is_recognised() const { return is_recognised_; }
+  /// Of the first entry and the last.
+  [[nodiscard]] TimeSpan span() const;
+  [[nodiscard]] const StrangeLines& strange_lines() const { return strange_; }
+  [[nodiscard]] const Witnesses& witnesses() const { return witnesses_; }
 
  private:
   /// What has been learned of one program's lines.
@@ -35,36 +45,46 @@ class TextEntries {
     /// Of the last line with a label.
     std::optional<std::size_t> indent;
     std::size_t prefix_length = 0;
+    std::size_t tab_before = 0;
+    std::uint32_t pid = 0;
   };
 
   struct Gathering {
     Entry entry;
-    std::string writer;
+    Voice voice;
+    std::uint32_t writer = 0;                      ///< 0 if lines are not told apart by their pids
     std::string Entry::* field = &Entry::message;  ///< null while in one that is not kept
     bool is_open = true;
+    bool is_chained = false;  ///< a client has said that another exception wraps this one
   };
 
-  Source& source_of(const Envelope& line);
+  bool passes_over_traffic(const Envelope& line, const Source& source);
+  Source& source_of(std::string_view name);
   Gathering* open_entry_of(const Envelope& line);
   static bool continues(const Envelope& line, const std::optional<LabelledLine>& labelled,
                         const Source& source);
   void learn(const Envelope& line, const LabelledLine& labelled, Source& source);
-  void add_unlabelled(const Envelope& line, std::size_t number, const Source& source);
-  void start_entry(const Envelope& line, const LabelledLine& labelled, std::size_t number);
+  void add_other(Envelope line, const std::optional<LabelledLine>& labelled, Source& source);
+  void start_entry(const Envelope& line, const LabelledLine& labelled);
+  void open(const Envelope& line, const LabelledLine& labelled, Phrase kind,
+            std::string_view message);
   void start_field(const Envelope& line, const LabelledLine& labelled);
   void continue_field(const Envelope& line);
+  void close_all();
   void pass_on_entries();
-  void settle_doubtful_entries();
+  void note_time(const Envelope& line, std::string_view prefix);
 
-  EntrySink sink_;
+  Witnesses witnesses_;
   Source bare_source_;
   std::map<std::string, Source, std::less<>> sources_;
   /// In the order in which they started, since writers' lines can be interleaved.
   std::deque<Gathering> gathering_;
-  /// From sources that may be clients, repeating what a server in the same file has logged.
-  std::vector<Entry> doubtful_;
-  bool has_server_ = false;
+  StrangeLines strange_;
+  StrangeLines mentions_;  // of errors, which are no loss if a server has logged such errors
+  bool has_deadlock_without_detail_ = false;
   bool is_recognised_ = false;
+  std::string first_time_;
+  std::string last_time_;
 };
 
 }  // namespace unknot::tool::logs

@@ -15,26 +15,26 @@ using Kind = LockTarget::Kind;
 
 constexpr std::size_t longest_cycle = 200;
 
-std::string row_address(const Match& found, std::size_t first) {
-  return fmt::format("({},{})", found.values.at(first), found.values.at(first + 1));
+std::string row_address(const Match& found) {
+  return fmt::format("({},{})", found.values[0], found.values[1]);
 }
 
 LockUse lock_named(std::string_view mode_text, std::string_view tag, const TableNamer& namer) {
   const TableLock mode = detail::server_mode(mode_text).value_or(TableLock::exclusive);
-  if (match(Phrase::transaction, tag)) {
+  if (match({Phrase::transaction}, tag)) {
     return {.target = {.kind = Kind::row}};
   }
-  if (match(Phrase::speculative_insert, tag)) {
+  if (match({Phrase::speculative_insert}, tag)) {
     return {.target = {.kind = Kind::unique_key}};
   }
-  if (const auto row = match(Phrase::tuple, tag)) {
-    return {.target = {Kind::row, namer(row->number(3), row->number(2)), row_address(*row, 0)},
+  if (const auto row = match({Phrase::tuple}, tag)) {
+    return {.target = {Kind::row, namer(row->number(3), row->number(2)), row_address(*row)},
             .mode = detail::as_row_lock(mode)};
   }
-  if (const auto table = match(Phrase::relation, tag)) {
+  if (const auto table = match({Phrase::relation}, tag)) {
     return {.target = {Kind::table, namer(table->number(1), table->number(0))}, .mode = mode};
   }
-  if (const auto key = match(Phrase::advisory, tag)) {
+  if (const auto key = match({Phrase::advisory}, tag)) {
     return {.target = {.kind = Kind::advisory,
                        .key = detail::advisory_label(key->number(1), key->number(2),
                                                      key->number(3) == 2)},
@@ -44,11 +44,14 @@ LockUse lock_named(std::string_view mode_text, std::string_view tag, const Table
 }
 
 /// The values are a pid, a mode and a lock.
-Waiter waiter_of(const Match& found, const TableNamer& namer) {
+Waiter waiter_of(Match found, const TableNamer& namer) {
+  if (detail::server_mode(found.values[2])) {  // as some translations have them
+    std::swap(found.values[1], found.values[2]);
+  }
   return {.pid = found.number(0),
           .request = fmt::format("{} {}", found.values[1], found.values[2]),
           .lock = lock_named(found.values[1], found.values[2], namer),
-          .waits_for_transaction = match(Phrase::transaction, found.values[2]).has_value()};
+          .waits_for_transaction = match({Phrase::transaction}, found.values[2]).has_value()};
 }
 
 /// Each language puts the name of the outermost function before a bracket, on the last such line.
@@ -86,11 +89,10 @@ void add_context(Waiter& waiter, std::string_view context, std::string_view stat
   if (!waiter.waits_for_transaction) {
     return;
   }
-  if (const auto key = search(Phrase::at_key, context)) {
-    waiter.lock.target = {Kind::unique_key, std::string{key->values.at(key->count - 1)}};
-  } else if (const auto row = search(Phrase::at_row, context)) {
-    waiter.lock.target = {Kind::row, std::string{row->values.at(row->count - 1)},
-                          row_address(*row, row->count - 4)};
+  if (const auto key = search({Phrase::at_key}, context)) {
+    waiter.lock.target = {Kind::unique_key, std::string{key->values[2]}};
+  } else if (const auto row = search({Phrase::at_row}, context)) {
+    waiter.lock.target = {Kind::row, std::string{row->values[2]}, row_address(*row)};
   }
 }
 
@@ -112,9 +114,12 @@ void add_queries(std::vector<Waiter>& cycle, std::string_view text, std::string_
   std::size_t started = 0;
   while (!text.empty()) {
     std::string_view line = text.substr(0, text.find('\n'));
-    const auto header = match(Phrase::process_query, line);
+    // A query that starts with a line break has no text on the header's line.
+    const std::string padded = std::string{line} + "  ";
+    const auto header = match({Phrase::process_query}, padded);
     if (header && started < cycle.size() && header->number(0) == cycle[started].pid) {
-      text.remove_prefix(line.size() - header->rest.size() + (header->rest.empty() ? 0 : 1));
+      text.remove_prefix(std::min(
+          static_cast<std::size_t>(header->values[1].data() - padded.data()), line.size()));
       const bool is_statement = started == 0 && !statement.empty() && text.starts_with(statement);
       line = text.substr(0, text.find('\n', is_statement ? statement.size() : 0));
       cycle[started++].sql = line;
@@ -128,7 +133,7 @@ void add_queries(std::vector<Waiter>& cycle, std::string_view text, std::string_
 }  // namespace
 
 Waiter waiter_in(const Entry& entry, const TableNamer& namer) {
-  const Match found = match(entry.kind, entry.message).value_or(Match{});
+  const Match found = match({entry.kind}, entry.message).value_or(Match{});
   Waiter waiter = waiter_of(found, namer);
   waiter.blockers = holders_in(entry.detail);
   waiter.sql = entry.statement;
@@ -142,7 +147,7 @@ std::vector<Waiter> cycle_in(const Entry& entry, const TableNamer& namer) {
   std::string_view text = entry.detail.empty() ? entry.message : entry.detail;
   std::vector<Waiter> cycle;
   while (!is_closed(cycle) && cycle.size() < longest_cycle) {
-    const auto found = search(Phrase::waits_for, text);
+    const auto found = search({Phrase::waits_for}, text);
     if (!found || (!cycle.empty() && found->number(0) != cycle.back().blockers.front())) {
       break;
     }

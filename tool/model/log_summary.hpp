@@ -9,7 +9,7 @@
 
 #include <unknot/codec.hpp>
 
-#include "model/deadlock.hpp"
+#include "model/record_result.hpp"
 
 namespace unknot::tool {
 
@@ -21,6 +21,7 @@ struct LogTime {
   /// Empty if the zone is not given, or is not known.
   std::optional<std::chrono::minutes> offset{};
   bool has_fraction = false;
+  bool is_zone_assumed = false;  ///< it has several meanings, and one is this machine's
 
   [[nodiscard]] Timestamp instant() const {
     return clock - offset.value_or(std::chrono::minutes{0});
@@ -51,6 +52,8 @@ struct DeadlockGroup {
   TimeSpan span{};
   DeadlockCase example{};
   std::string origin{};  ///< the example's "file:line"
+  /// In a recording, if one was given and has it.
+  std::optional<RecordFinding> finding{};
 };
 
 /// The waits of one statement shape for one kind of lock. The example is the longest of them.
@@ -62,6 +65,7 @@ struct WaitGroup {
   Milliseconds longest{};
   LockUse lock{};
   std::string sql{};
+  CallSite site{};
   std::optional<LogTime> time{};
   std::string origin{};
 };
@@ -92,6 +96,7 @@ struct LogSummary {
   std::vector<std::string> notes{};
   /// False if a file could not be read to its end.
   bool is_complete = true;
+  bool has_recording = false;
 };
 
 }  // namespace unknot::tool

@@ -8,8 +8,10 @@
 
 #include "diagnosis/diagnosis.hpp"
 #include "report/cycle_drawing.hpp"
+#include "report/cycle_statements.hpp"
 #include "report/json.hpp"
 #include "report/log_wording.hpp"
+#include "report/record_report.hpp"
 #include "report/terminal.hpp"
 #include "report/text.hpp"
 #include "words/wording.hpp"
@@ -25,11 +27,32 @@ void add_deadlock_group(TextReport& report, const DeadlockGroup& group) {
   for (const auto& [label, text] : group_facts(group)) {
     report.paragraph(fmt::format("  {:<14}", label), text);
   }
+  if (group.finding) {
+    return;  // which knows better
+  }
   std::string_view label = "fix";
   for (const Advice& advice : advise(group.example)) {
     report.paragraph(fmt::format("  {:<14}", std::exchange(label, "")), advice.text);
     report.sql(std::string(18, ' '), advice.example);
   }
+}
+
+std::string waiting_statement(const WaitGroup& group) {
+  const std::string place = on_one_line(group.site.place());
+  return place + (place.empty() ? "" : ": ") +
+         shortened(on_one_line(group.sql), longest_logged_sql);
+}
+
+/// Each finding once, in the order of the groups.
+RecordResult matched_findings(const LogSummary& summary) {
+  RecordResult result;
+  for (const DeadlockGroup& group : summary.deadlocks) {
+    if (group.finding &&
+        std::ranges::count(result.findings, group.finding->id, &RecordFinding::id) == 0) {
+      result.findings.push_back(*group.finding);
+    }
+  }
+  return result;
 }
 
 void add_wait_groups(TextReport& report, const std::vector<WaitGroup>& waits) {
@@ -42,7 +65,7 @@ void add_wait_groups(TextReport& report, const std::vector<WaitGroup>& waits) {
         "  - ", fmt::format("{} in {}, the longest {} for {}", waited_in_words(group, group.total),
                             counted(group.count, "wait"), duration_in_words(group.longest),
                             lock_in_words(group.lock)));
-    report.paragraph("      ", shortened(on_one_line(group.sql), longest_logged_sql));
+    report.paragraph("      ", waiting_statement(group));
   }
   report.paragraph("  ", hidden_groups_note(waits.size()));
 
@@ -54,7 +77,7 @@ void add_wait_groups(TextReport& report, const std::vector<WaitGroup>& waits) {
     report.paragraph("  - ", fmt::format("{} for {}, at {}", waited_in_words(group, group.longest),
                                          lock_in_words(group.lock),
                                          group.time ? time_in_words(*group.time) : group.origin));
-    report.paragraph("      ", shortened(on_one_line(group.sql), longest_logged_sql));
+    report.paragraph("      ", waiting_statement(group));
   }
 }
 
@@ -84,6 +107,8 @@ nlohmann::ordered_json group_as_json(const DeadlockGroup& group) {
           {"last", log_time_as_json(group.span.last)},
           {"likely_cause", diagnose(group.example).cause},
           {"origin", group.origin},
+          {"locations", locations_as_json(sites_of(group.example))},
+          {"finding", group.finding ? Json(group.finding->id) : Json{}},
           {"example", deadlock_as_json(group.example)}};
 }
 
@@ -94,6 +119,8 @@ nlohmann::ordered_json group_as_json(const WaitGroup& group) {
           {"longest_seconds", json_seconds(group.longest)},
           {"lock", lock_as_json(group.lock)},
           {"sql", text_or_null(group.sql)},
+          {"locations", locations_as_json(group.site.stack.empty() ? std::vector<CallSite>{}
+                                                                   : std::vector{group.site})},
           {"time", log_time_as_json(group.time)},
           {"origin", group.origin}};
 }
@@ -113,7 +140,11 @@ std::string log_as_text(const LogSummary& summary, bool colour) {
   }
   add_wait_groups(report, summary.waits);
   report.list("Notes", log_notes(summary));
-  return report.str();
+  std::string text = report.str();
+  for (const RecordFinding& finding : matched_findings(summary).findings) {
+    text += '\n' + finding_as_text(finding, {.colour = colour});
+  }
+  return text;
 }
 
 nlohmann::ordered_json log_as_json(const LogSummary& summary) {
@@ -132,6 +163,9 @@ nlohmann::ordered_json log_as_json(const LogSummary& summary) {
   }
   for (const WaitGroup& group : summary.waits) {
     document["wait_groups"].push_back(group_as_json(group));
+  }
+  if (summary.has_recording) {
+    document["findings"] = record_as_json(matched_findings(summary)).at("findings");
   }
   return document;
 }

@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include "diagnosis/diagnosis.hpp"
+#include "report/cycle_statements.hpp"
 #include "words/wording.hpp"
 
 namespace unknot::tool {
@@ -74,6 +75,14 @@ std::vector<std::pair<std::string, std::string>> group_facts(const DeadlockGroup
     facts.emplace_back("caught", fmt::format("{} with no error logged, as when PL/pgSQL catches it",
                                              group.caught));
   }
+  if (const std::string places = places_in_words(sites_of(group.example)); !places.empty()) {
+    facts.emplace_back("waits at", places);
+  }
+  if (group.finding) {
+    facts.emplace_back("recorded as",
+                       fmt::format("finding {} {}", group.finding->id,
+                                   places_in_words(sites_of(group.finding->deadlock))));
+  }
   facts.emplace_back("likely cause", diagnose(group.example).cause);
   return facts;
 }
@@ -84,11 +93,20 @@ std::string waited_in_words(const WaitGroup& group, Milliseconds time) {
 
 std::vector<std::string> log_notes(const LogSummary& summary) {
   std::vector<std::string> notes = summary.notes;
-  if (summary.totals.deadlocks > 0) {
+  const auto unmatched =
+      std::ranges::count(summary.deadlocks, false,
+                         [](const DeadlockGroup& group) { return group.finding.has_value(); });
+  if (summary.has_recording && unmatched > 0) {
+    notes.push_back(
+        fmt::format("Shapes with no finding in the recording: {}. Its tests may not run those "
+                    "statements, or the "
+                    "log may lack them.",
+                    unmatched));
+  } else if (unmatched > 0) {
     notes.emplace_back(
         "A log shows only the waiting statements, and not the earlier ones that took the locks. To "
         "see those, give the transactions to `unknot check`, or run your tests under `unknot "
-        "record`.");
+        "record --save-recording FILE` and add --recording FILE here.");
   }
   if (std::ranges::count(summary.deadlocks, DeadlockGroup::Shape::unknown, &DeadlockGroup::shape) >
       0) {

@@ -141,6 +141,10 @@ void TextReport::cycle(const DeadlockCase& found) {
     line(is_first ? "  +-> " : "  |   ", printable(found.sessions.at(party.session).name),
          Tone::strong);
     const LockUse& wait = party.waits_for;
+    if (const std::string place = wait.step ? found.timeline.at(*wait.step).site.place() : "";
+        !place.empty()) {
+      line(rail, printable(on_one_line(place)), Tone::warning);
+    }
     for (const std::string& part :
          sql_lines(wait.step ? found.timeline.at(*wait.step).sql : "", page_width - rail.size())) {
       line(rail, part, Tone::plain);

@@ -32,6 +32,12 @@ void add_tags_in(std::string_view comment, std::map<std::string, std::string>& t
   }
 }
 
+std::size_t leading_number(std::string_view text) {
+  std::size_t number = 0;
+  std::from_chars(text.data(), text.data() + text.size(), number);
+  return number;
+}
+
 }  // namespace
 
 std::map<std::string, std::string> comment_tags(std::string_view sql) {
@@ -44,6 +50,19 @@ std::map<std::string, std::string> comment_tags(std::string_view sql) {
     }
   }
   return tags;
+}
+
+CodeLine tagged_line(std::string_view sql) {
+  std::map<std::string, std::string> tags = comment_tags(sql);
+  CodeLine code{tags.contains("file") ? tags["file"] : tags["source_location"],
+                leading_number(tags["line"]), tags["function"]};
+  // Some put both in one tag: app/order.rb:12, or app/order.rb:12:in `pay'.
+  for (std::size_t colon = code.file.find(':'); code.line == 0 && colon != std::string::npos;
+       colon = code.file.find(':', colon + 1)) {
+    code.line = leading_number(std::string_view{code.file}.substr(colon + 1));
+    code.file.resize(code.line > 0 ? colon : code.file.size());
+  }
+  return code;
 }
 
 }  // namespace unknot::tool

@@ -1,0 +1,171 @@
+// One log, wrapped in every way that is known, gives the same totals and shapes.
+#include <functional>
+#include <ranges>
+
+#include <fmt/format.h>
+#include <nlohmann/json.hpp>
+
+#include "log/fixture.hpp"
+
+namespace unknot::test {
+namespace {
+
+using Document = nlohmann::ordered_json;
+
+Words lines_of(const std::string& name) {
+  std::istringstream text{log_text(name)};
+  Words lines;
+  for (std::string line; std::getline(text, line);) {
+    lines.push_back(line);
+  }
+  return lines;
+}
+
+/// As a log shipper makes events of them: each with its continuation lines.
+Words events_of(const std::string& name) {
+  Words events;
+  for (const std::string& line : lines_of(name)) {
+    line.starts_with('\t') ? events.back() += '\n' + line : events.emplace_back(line);
+  }
+  return events;
+}
+
+std::string each_in(std::string_view layout, const Words& lines) {
+  std::string text;
+  int number = 0;
+  for (const std::string& line : lines) {
+    text += fmt::format(fmt::runtime(layout), line, ++number) + '\n';
+  }
+  return text;
+}
+
+Words as_json_strings(Words texts) {
+  for (std::string& text : texts) {
+    text = Document(text).dump();
+  }
+  return texts;
+}
+
+Words reversed(Words words) {
+  std::ranges::reverse(words);
+  return words;
+}
+
+void expect_whole_workload(const std::string& text) {
+  SCOPED_TRACE(text.substr(0, 300));
+  const tool::LogSummary summary = summary_of(text);
+  EXPECT_EQ(totals_of(summary), whole_workload);
+  EXPECT_EQ(summary.deadlock_shapes, 9);
+  EXPECT_TRUE(summary.is_complete) << testing::PrintToString(summary.notes);
+}
+
+TEST(LogWrappers, BeforeEachLine) {
+  for (const char* layout : {
+           "db-1   | {0}\nweb-1  | ERROR: deadlock detected",
+           "\x1b[36mdb_1  |\x1b[0m 2026-12-25T15:12:20.353123456Z {0}",
+           "2026-12-25T15:12:20.353123456Z stderr F {0}",
+           "[pod/db-0/postgres] {0}\n[pod/web/app] INFO: GET /health",
+           "test\tStop containers\t2026-12-25T15:12:20.3531234Z  {0}",
+           "[service:postgres:15-db] 2026-12-25T15:12:20.353123456Z {0}",
+           "Dec 25 15:12:20 host docker[7]: {0}\nDec 25 15:12:20 host cron[9]: started",
+           "2026-12-25T15:12:20+0000 postgres[7]: {0}",
+           "1798211540.353123 host postgres[7]: {0}",
+           "<134>1 2026-12-25T15:12:20.353Z host postgres 7 - - {0}",
+           "{1}:{0}",
+           "logs/postgresql-2026-12-25_151220.log-{1}-{0}",
+           "db-0 postgres {0}",
+           "2026-12-25T15:12:20.353000+00:00 shop.0 {0}",
+           "[ 1234.567890] host postgres[7]: {0}",
+       }) {
+    for (const char* log : {"pg15-upstream.log", "pg15-rds.log"}) {
+      expect_whole_workload(each_in(layout, lines_of(log)));
+    }
+  }
+}
+
+TEST(LogWrappers, AroundRecords) {
+  for (const char* layout : {"[pod/db-0/postgres] 2026-12-25T15:12:20.353123456Z {0}",
+                             "db-1  | {0}", "Dec 25 15:12:20 host docker[7]: {0}"}) {
+    expect_whole_workload(each_in(layout, lines_of("pg15.json")));
+    expect_whole_workload(each_in(layout, lines_of("pg15.csv")));
+  }
+  for (const char* log : {"pg15.json", "pg15.csv", "pg15-upstream.log"}) {
+    expect_whole_workload(
+        each_in(R"({{"log":{0},"stream":"stderr"}})", as_json_strings(lines_of(log))));
+  }
+  expect_whole_workload(
+      each_in(R"({{"jsonPayload":{0},"severity":"INFO"}})", lines_of("pg15.json")));
+  expect_whole_workload(each_in("{1}:{0}", lines_of("pg15.json")));
+  expect_whole_workload(fmt::format("{}", fmt::join(lines_of("pg15.json"), "")));
+}
+
+TEST(LogWrappers, InJsonDocuments) {
+  const Words events = as_json_strings(events_of("pg15-rds.log"));
+  for (const auto& [outer, each] : std::vector<std::array<const char*, 2>>{
+           {R"({{"results": [{}]}})",
+            R"([{{"field": "@message", "value": {0}}}, {{"field": "@ptr", "value": "C{1}"}}],)"},
+           {R"({{"hits": {{"hits": [{}]}}}})",
+            R"({{"_id": "{1}", "_source": {{"message": {0}}}}},)"},
+           {R"({{"data": {{"values": [{}]}}}})", R"(["{1}", {0}],)"},
+           {"[{}]", "{0},"},
+           {"[{}]", R"({{"nobody knows this name": {0}}},)"}}) {
+    for (const Words& ordered : {events, reversed(events)}) {
+      std::string inner = each_in(each, ordered);
+      inner.resize(inner.size() - 2);
+      const std::string text = fmt::format(fmt::runtime(outer), inner);
+      expect_whole_workload(Document::parse(text).dump());
+      expect_whole_workload(Document::parse(text).dump(2));
+    }
+  }
+}
+
+TEST(LogWrappers, NewestFirst) {
+  expect_whole_workload(each_in("{0}", reversed(lines_of("pg15-upstream.log"))));
+  expect_whole_workload(each_in("{0}", reversed(lines_of("pg15.json"))));
+
+  // A sort by time alone leaves the lines of one moment in their order.
+  Words events = events_of("pg15-upstream.log");
+  std::ranges::stable_sort(events, std::greater{},
+                           [](const auto& event) { return event.substr(0, 23); });
+  std::string csv = "Time;Message\n";
+  for (const std::string& event : events) {
+    csv += fmt::format("{};\"{}\"\n", event.substr(0, 23), replaced(event, "\"", "\"\""));
+  }
+  expect_whole_workload(csv);
+
+  // More than is kept in memory.
+  const std::string traffic =
+      "2026-12-25 16:00:00.000 UTC [7] LOG:  statement: " + std::string(1000, 'x');
+  expect_whole_workload(each_in("{0}", reversed(lines_of("pg15-upstream.log"))) +
+                        each_in("{0}", Words(3000, replaced(traffic, "16:00", "14:00"))));
+}
+
+TEST(LogWrappers, AnExcerptOrAMixCountsEachDeadlockOnce) {
+  Words matches;
+  std::ranges::copy_if(
+      lines_of("pg15-upstream.log"), std::back_inserter(matches),
+      [](const auto& line) { return line.find("deadlock") < 80 && line[0] != '\t'; });
+  EXPECT_EQ(summary_of(each_in("{1}:{0}\n--", matches)).totals.deadlocks, 13);
+
+  const std::string client =
+      "E, [2026-12-25T15:12:20 #7] ERROR -- : PG::TRDeadlockDetected: ERROR:  deadlock detected\n"
+      "psycopg2.errors.LockNotAvailable: canceling statement due to lock timeout\n";
+  expect_whole_workload(client + log_text("pg15-upstream.log") + client);
+}
+
+TEST(LogWrappers, ArchivesOfCompressedFiles) {
+  const TemporaryDirectory folder;
+  const std::string archive = folder.path() / "logs.tar.xz";
+  ASSERT_EQ(Running({.command = {"tar", "-C", log_path(""), "-caf", archive, "expected.tsv",
+                                 "derived-gzip.log.gz", "pg18.csv"}})
+                .finish()
+                .status,
+            0);
+  const tool::LogSummary summary = tool::logs::summarise({archive});
+  EXPECT_EQ(summary.totals.deadlocks, 26);
+  EXPECT_EQ(summary.files, 2);
+  EXPECT_TRUE(contains(summary.notes.at(0), "logs.tar.xz/expected.tsv"));
+}
+
+}  // namespace
+}  // namespace unknot::test

@@ -1,0 +1,202 @@
+#include "log/byte_source.hpp"
+
+#include <algorithm>
+#include <cerrno>
+#include <memory>
+#include <system_error>
+#include <vector>
+
+#include <archive.h>
+#include <archive_entry.h>
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <iconv.h>
+#include <unistd.h>
+
+#include <unknot/error.hpp>
+
+#include "system/file_descriptor.hpp"
+
+namespace unknot::tool::logs {
+namespace {
+
+constexpr std::size_t block_size = 128U << 10U;
+constexpr int deepest_archive = 3;
+
+/// Reads as the current member. A file that is no archive has one.
+class Archive : public ByteSource {
+ public:
+  explicit Archive(int file) : Archive() {
+    is_open_ = archive_read_open_fd(handle_.get(), file, block_size) >= ARCHIVE_WARN;
+  }
+
+  explicit Archive(ByteSource& outer) : Archive() {
+    outer_ = &outer;
+    block_.resize(block_size);
+    const auto pull = [](archive* /*inner*/, void* self, const void** bytes) {
+      auto& that = *static_cast<Archive*>(self);
+      *bytes = that.block_.data();
+      return static_cast<la_ssize_t>(that.outer_->read(that.block_));
+    };
+    is_open_ = archive_read_open(handle_.get(), this, nullptr, pull, nullptr) >= ARCHIVE_WARN;
+  }
+
+  /// Null at the end, and after damage.
+  archive_entry* next_member() {
+    archive_entry* member = nullptr;
+    const int status = is_open_ ? archive_read_next_header(handle_.get(), &member) : ARCHIVE_FATAL;
+    if (status < ARCHIVE_WARN) {
+      note_damage();
+    }
+    return status == ARCHIVE_OK || status == ARCHIVE_WARN ? member : nullptr;
+  }
+
+  std::size_t read(std::span<char> buffer) override {
+    const la_ssize_t count =
+        damage_.empty() ? archive_read_data(handle_.get(), buffer.data(), buffer.size()) : 0;
+    if (count < 0) {
+      note_damage();
+    }
+    return static_cast<std::size_t>(std::max<la_ssize_t>(count, 0));
+  }
+
+  [[nodiscard]] std::string damage() const override { return damage_; }
+  [[nodiscard]] bool is_one_file() const {
+    return archive_format(handle_.get()) == ARCHIVE_FORMAT_RAW;
+  }
+  [[nodiscard]] std::uint64_t stored_bytes_read() const {
+    return static_cast<std::uint64_t>(archive_filter_bytes(handle_.get(), -1));
+  }
+
+ private:
+  /// Not all that libarchive knows: some formats are plain text, and some filters start programs.
+  Archive() {
+    for (const auto support :
+         {archive_read_support_filter_gzip, archive_read_support_filter_bzip2,
+          archive_read_support_filter_xz, archive_read_support_filter_zstd,
+          archive_read_support_filter_lz4, archive_read_support_format_tar,
+          archive_read_support_format_zip, archive_read_support_format_7zip,
+          archive_read_support_format_raw, archive_read_support_format_empty}) {
+      support(handle_.get());
+    }
+  }
+
+  void note_damage() {
+    const char* reason = archive_error_string(handle_.get());
+    if (damage_.empty()) {
+      damage_ = reason != nullptr ? reason : "it ends too soon";
+    }
+  }
+
+  std::unique_ptr<archive, int (*)(archive*)> handle_{archive_read_new(), archive_read_free};
+  bool is_open_ = false;
+  ByteSource* outer_ = nullptr;
+  std::vector<char> block_;
+  std::string damage_;
+};
+
+class Decoder : public ByteSource {
+ public:
+  Decoder(ByteSource& encoded, const std::string& encoding)
+      : encoded_(encoded), converter_(iconv_open("UTF-8", encoding.c_str())) {
+    if (reinterpret_cast<std::intptr_t>(converter_) == -1) {
+      throw UsageError{{.message = fmt::format("--encoding: \"{}\" is not known", encoding),
+                        .hint = "Use a name from `iconv -l`, such as UTF-16 or WINDOWS-1251."}};
+    }
+  }
+  Decoder(const Decoder&) = delete;
+  Decoder& operator=(const Decoder&) = delete;
+  ~Decoder() override { iconv_close(converter_); }
+
+  std::size_t read(std::span<char> buffer) override {
+    constexpr auto failed = static_cast<std::size_t>(-1);
+    char* out = buffer.data();
+    std::size_t room = buffer.size();
+    while (out == buffer.data()) {
+      // A character grows to at most four times its size. One that is cut waits for its rest.
+      const std::size_t kept = pending_.size();
+      pending_.resize(std::max(buffer.size() / 4, kept + 1));
+      pending_.resize(kept + encoded_.read(std::span{pending_}.subspan(kept)));
+      if (pending_.size() == kept) {
+        break;
+      }
+      char* in = pending_.data();
+      std::size_t left = pending_.size();
+      while (left > 0 && iconv(converter_, &in, &left, &out, &room) == failed && errno == EILSEQ) {
+        ++in;  // a stray byte does no harm
+        --left;
+      }
+      pending_.erase(0, pending_.size() - left);
+    }
+    return buffer.size() - room;
+  }
+
+  [[nodiscard]] std::string damage() const override { return encoded_.damage(); }
+
+ private:
+  ByteSource& encoded_;
+  iconv_t converter_;
+  std::string pending_;
+};
+
+/// Stands for a file that is empty, or for what could not be read of one.
+class Nothing : public ByteSource {
+ public:
+  explicit Nothing(std::string damage) : damage_(std::move(damage)) {}
+  std::size_t read(std::span<char> /*buffer*/) override { return 0; }
+  [[nodiscard]] std::string damage() const override { return damage_; }
+
+ private:
+  std::string damage_;
+};
+
+using ReadMember = std::function<void(const std::string& name, bool is_in_archive, ByteSource&)>;
+
+void read_members(Archive& files, const std::string& name, int depth, const ReadMember& read) {
+  if (depth > deepest_archive) {
+    throw UsageError{
+        {.message = fmt::format("{} is more than {} archives deep", name, deepest_archive),
+         .hint = "Unpack it first."}};
+  }
+  bool has_read = false;
+  while (archive_entry* member = files.next_member()) {
+    if (files.is_one_file()) {
+      read(name, depth > 0, files);
+      return;
+    }
+    if (archive_entry_filetype(member) == AE_IFREG) {
+      const char* path = archive_entry_pathname(member);
+      Archive inner{static_cast<ByteSource&>(files)};
+      read_members(inner, fmt::format("{}/{}", name, path != nullptr ? path : "?"), depth + 1,
+                   read);
+      has_read = true;
+    }
+  }
+  if (!has_read || !files.damage().empty()) {
+    Nothing nothing{files.damage()};
+    read(name, depth > 0, nothing);
+  }
+}
+
+}  // namespace
+
+void for_each_text(const std::string& path, const std::optional<std::string>& encoding,
+                   const std::function<void(const Text&)>& read) {
+  const FileDescriptor file{path == "-" ? dup(STDIN_FILENO)
+                                        : open(path.c_str(), O_RDONLY | O_CLOEXEC)};
+  if (file.get() < 0) {
+    throw UsageError{
+        {.message = fmt::format("cannot read {}: {}", path, std::generic_category().message(errno)),
+         .hint = "Name a log file or a folder that you may read, or - for standard input."}};
+  }
+  Archive files{file.get()};
+  const auto stored_bytes_read = [&] { return files.stored_bytes_read(); };
+  const auto read_member = [&](const std::string& name, bool is_in_archive, ByteSource& bytes) {
+    std::optional<Decoder> decoder;
+    read({name, is_in_archive, encoding ? decoder.emplace(bytes, *encoding) : bytes,
+          stored_bytes_read});
+  };
+  read_members(files, path == "-" ? "standard input" : path, 0, read_member);
+}
+
+}  // namespace unknot::tool::logs

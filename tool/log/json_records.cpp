@@ -1,0 +1,180 @@
+#include "log/json_records.hpp"
+
+#include <array>
+#include <string>
+
+#include <rapidjson/reader.h>
+
+#include "log/phrases.hpp"
+
+namespace unknot::tool::logs {
+namespace {
+
+constexpr std::size_t deepest_json = 32;
+constexpr std::size_t longest_json_string = 256U << 20U;
+
+}  // namespace
+
+// The names of the members below are RapidJSON's.
+// NOLINTBEGIN(readability-identifier-naming)
+
+class PieceStream {
+ public:
+  using Ch = char;
+
+  PieceStream(std::string_view start, const JsonRecords::More& more)
+      : next_(start.data()), end_(start.data() + start.size()), more_(&more) {}
+
+  char Peek() { return next_ != end_ || fetch() ? *next_ : '\0'; }
+  char Take() { return next_ != end_ || fetch() ? *next_++ : '\0'; }
+  static std::size_t Tell() { return 0; }
+  static char* PutBegin() { return nullptr; }
+  static void Put(char /*byte*/) {}
+  static std::size_t PutEnd(char* /*begin*/) { return 0; }
+
+  [[nodiscard]] std::string_view rest() const { return {next_, end_}; }
+  void note_value() { bytes_since_value_ = 0; }
+
+ private:
+  [[gnu::noinline]] bool fetch() {
+    while (next_ == end_ && bytes_since_value_ < longest_json_string) {
+      const std::optional<std::string_view> piece = (*more_)();
+      if (!piece) {
+        return false;
+      }
+      next_ = piece->data();
+      end_ = piece->data() + piece->size();
+      bytes_since_value_ += piece->size();
+    }
+    return next_ != end_;
+  }
+
+  const char* next_;
+  const char* end_;
+  const JsonRecords::More* more_;
+  std::size_t bytes_since_value_ = 0;
+};
+
+/// An object is a record if it has a message and is not the value of another's field. Otherwise its
+/// fields go to the one around it.
+class JsonRecords::Parser : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Parser> {
+ public:
+  Outcome read(std::string_view start, const More& more, const RecordSink& sink) {
+    PieceStream stream{start, more};
+    stream_ = &stream;
+    sink_ = &sink;
+    depth_ = 0;
+    constexpr unsigned flags =
+        rapidjson::kParseStopWhenDoneFlag | rapidjson::kParseNumbersAsStringsFlag;
+    const bool is_whole = !reader_.Parse<flags>(stream, *this).IsError();
+    while (depth_ > 0) {
+      close();
+    }
+    stream_ = nullptr;
+    return {is_whole, stream.rest()};
+  }
+
+  bool StartObject() { return open(false); }
+  bool StartArray() { return open(true); }
+  bool EndObject(rapidjson::SizeType /*members*/) { return close(); }
+  bool EndArray(rapidjson::SizeType /*elements*/) { return close(); }
+
+  bool Key(const char* text, rapidjson::SizeType length, bool /*copy*/) {
+    // An export has the same few names over and over.
+    const std::string_view name{text, length};
+    auto& [known, field] = names_.at(std::hash<std::string_view>{}(name) % names_.size());
+    if (known != name || name.empty()) {
+      known = name;
+      field = field_named(name);
+    }
+    innermost().key = field;
+    return true;
+  }
+
+  bool String(const char* text, rapidjson::SizeType length, bool /*copy*/) {
+    stream_->note_value();
+    Level& level = innermost();
+    if (!level.is_array) {
+      level.record.set(level.key, {text, length});
+    } else {
+      element_.clear();
+      element_.set(level.key == Field::message ? Field::message : Field::other, {text, length});
+      (*sink_)(element_);
+    }
+    return true;
+  }
+
+  bool RawNumber(const char* text, rapidjson::SizeType length, bool /*copy*/) {
+    Level& level = innermost();
+    if (!level.is_array) {
+      level.record.set(level.key == Field::weak_message ? Field::other : level.key, {text, length});
+    } else if (level.key == Field::message && level.bytes.size() < longest_json_string) {
+      level.bytes += static_cast<char>(number_in({text, length}));  // journald, if it is not UTF-8
+    }
+    return true;
+  }
+
+ private:
+  struct Level {
+    Record record;
+    std::string bytes;
+    Field key = Field::other;  ///< for an array, the one that it is the value of
+    bool is_array = false;
+  };
+
+  Level& innermost() { return levels_.at(depth_ - 1); }
+
+  bool open(bool is_array) {
+    if (depth_ == levels_.size()) {
+      return false;
+    }
+    const Field key = is_array && depth_ > 0 ? innermost().key : Field::other;
+    Level& level = levels_.at(depth_++);
+    level.record.clear();
+    level.bytes.clear();
+    level.key = key;
+    level.is_array = is_array;
+    return true;
+  }
+
+  bool close() {
+    Level& level = levels_.at(--depth_);
+    Record& record = level.record;
+    const bool stands_alone = depth_ == 0 || innermost().is_array;
+    if (!level.bytes.empty() && !stands_alone) {
+      innermost().record.set(Field::message, level.bytes);
+    } else if (depth_ > 0 && !record[Field::name].empty() && record.message().empty()) {
+      innermost().record.set(field_named(record[Field::name]), record[Field::value]);
+    } else if (stands_alone && (depth_ == 0 || !has_only_details(record))) {
+      (*sink_)(record);
+    } else {
+      innermost().record.absorb(record);
+    }
+    return true;
+  }
+
+  /// Supabase puts them in arrays beside the message.
+  static bool has_only_details(const Record& record) {
+    return record.message().empty() && !record[Field::severity].empty();
+  }
+
+  rapidjson::Reader reader_;
+  PieceStream* stream_ = nullptr;
+  const RecordSink* sink_ = nullptr;
+  std::array<Level, deepest_json> levels_;
+  std::size_t depth_ = 0;
+  Record element_;
+  std::array<std::pair<std::string, Field>, 509> names_;
+};
+
+// NOLINTEND(readability-identifier-naming)
+
+JsonRecords::JsonRecords() : parser_(std::make_unique<Parser>()) {}
+JsonRecords::~JsonRecords() = default;
+
+JsonRecords::Outcome JsonRecords::read(std::string_view start, const More& more,
+                                       const RecordSink& sink) {
+  return parser_->read(start, more, sink);
+}
+
+}  // namespace unknot::tool::logs

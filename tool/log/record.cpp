@@ -1,0 +1,162 @@
+#include "log/record.hpp"
+
+#include <algorithm>
+#include <cctype>
+#include <unordered_map>
+
+#include "log/entry.hpp"
+#include "log/labels.hpp"
+#include "log/log_time.hpp"
+
+namespace unknot::tool::logs {
+namespace {
+
+/// In lower case, with only their letters.
+const std::unordered_map<std::string_view, Field>& field_names() {
+  using enum Field;
+  static const std::unordered_map<std::string_view, Field> names{
+      {"message", message},       // jsonlog, CloudNativePG, CloudWatch, Azure, journald
+      {"eventmessage", message},  // Supabase
+      {"textpayload", message},   // Cloud SQL
+      {"logfiledata", message},   // RDS
+      {"log", message},           // Docker, Fluent Bit
+      {"msg", weak_message},
+      {"line", weak_message},  // Loki
+      {"body", weak_message},  // OpenTelemetry
+      {"raw", weak_message},   // Splunk
+      {"errorseverity", severity},
+      {"errorlevel", severity},  // Azure
+      {"statecode", sqlstate},
+      {"sqlstatecode", sqlstate},
+      {"sqlerrcode", sqlstate},
+      {"sqlerrorcode", sqlstate},
+      {"sqlstate", sqlstate},
+      {"detail", detail},
+      {"context", context},
+      {"where", context},
+      {"statement", statement},
+      {"query", statement},
+      {"pid", pid},
+      {"processid", pid},
+      {"timestamp", time},
+      {"logtime", time},
+      {"time", time},
+      {"ts", time},
+      {"timegenerated", time},
+      {"timegeneratedutc", time},
+      {"realtimetimestamp", time},  // journald
+      {"loggingpod", source},
+      {"podname", source},
+      {"logstream", source},
+      {"logstreamname", source},
+      {"databaseid", source},
+      {"resourceid", source},
+      {"syslogidentifier", source},
+      {"field", name},  // CloudWatch Logs Insights
+      {"value", value}};
+  return names;
+}
+
+void append_indented(std::string& lines, std::string_view text) {
+  for (std::size_t end = text.find('\n'); end != std::string_view::npos; end = text.find('\n')) {
+    lines.append(text.substr(0, end + 1)) += '\t';
+    text.remove_prefix(end + 1);
+  }
+  lines.append(text) += '\n';
+}
+
+/// A dashboard's export may have the message and nothing else.
+std::string_view severity_of_bare(std::string_view message) {
+  if (kind_of_message(Label::log, "", message)) {
+    return "LOG";
+  }
+  return kind_of_message(Label::error, "", message) ? "ERROR" : "";
+}
+
+/// Azure puts the line's prefix and label in the message too.
+std::optional<LabelledLine> label_inside(std::string_view message) {
+  const auto labelled = message.empty() || std::islower(static_cast<unsigned char>(message[0])) != 0
+                            ? std::nullopt
+                            : split_at_label(message.substr(0, message.find('\n')));
+  const bool is_real = labelled && (labelled->prefix.empty() || time_in(labelled->prefix));
+  return is_real ? labelled : std::nullopt;
+}
+
+}  // namespace
+
+Field field_named(std::string_view name) {
+  name.remove_prefix(name.rfind('.') + 1);
+  name.remove_suffix(name.ends_with("_s") || name.ends_with("_d") || name.ends_with("_t") ? 2 : 0);
+  std::string letters;
+  for (const char byte : name.substr(0, 40)) {
+    if (std::isalpha(static_cast<unsigned char>(byte)) != 0) {
+      letters += static_cast<char>(std::tolower(static_cast<unsigned char>(byte)));
+    }
+  }
+  const auto found = field_names().find(letters);
+  return found != field_names().end() ? found->second : Field::other;
+}
+
+void Record::set(Field field, std::string_view value) {
+  std::string& kept = values_.at(static_cast<std::size_t>(field));
+  if (field == Field::other ? value.size() > kept.size() : kept.empty()) {
+    kept = value;
+  }
+}
+
+void Record::absorb(const Record& inner) {
+  for (std::size_t field = 0; field + 1 < values_.size(); ++field) {
+    if (!inner.values_.at(field).empty()) {
+      values_.at(field) = inner.values_.at(field);
+    }
+  }
+  set(Field::other, inner[Field::other]);
+}
+
+void Record::clear() {
+  std::ranges::for_each(values_, &std::string::clear);
+}
+
+std::string_view as_log_lines(const Record& record, Envelope& around, std::string& scratch) {
+  around.is_exported = true;
+  around.time = record[Field::time].empty() ? around.time : record[Field::time];
+  around.source = record[Field::source].empty() ? around.source : record[Field::source];
+  std::string_view message = record.message();
+  if (message.empty()) {  // perhaps under a name that is not known
+    const std::string_view other =
+        record[Field::value].empty() ? record[Field::other] : record[Field::value];
+    return other.starts_with('\t') || split_at_label(other) || lock_words_in(other) ? other : "";
+  }
+  around.is_from_server = !record[Field::severity].empty();
+  const std::string_view severity =
+      around.is_from_server ? std::string_view{record[Field::severity]} : severity_of_bare(message);
+  if (severity.empty()) {
+    return message;
+  }
+
+  around.pid = number_in(record[Field::pid]);
+  if (const auto labelled = label_inside(message)) {
+    if (labelled->label > Label::other_severity) {
+      return message;
+    }
+    message.remove_prefix(static_cast<std::size_t>(labelled->text.data() - message.data()));
+  }
+  scratch.assign(severity).append(around.is_from_server ? ":  " : ": ");
+  if (message.starts_with("duration: ") || message.starts_with("statement: ")) {
+    return scratch.append("statement: ");  // nearly all of a busy log, and only its time matters
+  }
+  if (record[Field::sqlstate].size() == 5 && record[Field::sqlstate] != "00000") {
+    scratch.append(record[Field::sqlstate]).append(": ");
+  }
+  append_indented(scratch, message);
+  for (const auto& [label, field] :
+       {std::pair{"DETAIL:  ", Field::detail}, std::pair{"CONTEXT:  ", Field::context},
+        std::pair{"STATEMENT:  ", Field::statement}}) {
+    if (!record[field].empty()) {
+      append_indented(scratch.append(label), record[field]);
+    }
+  }
+  return scratch;
+}
+
+}  // namespace unknot::tool::logs

@@ -1,0 +1,57 @@
+// A record of an export in JSON or CSV, whoever made it: known by the names of its fields.
+#pragma once
+
+#include <array>
+#include <functional>
+#include <string>
+#include <string_view>
+
+#include "log/envelope.hpp"
+
+namespace unknot::tool::logs {
+
+enum class Field {
+  message,       ///< the server's message, or whole lines of its log
+  weak_message,  ///< the same, unless there is one of those
+  severity,
+  sqlstate,
+  detail,
+  context,
+  statement,
+  pid,
+  time,
+  source,
+  name,  ///< of a field that is given as a name and a value
+  value,
+  other,
+};
+
+/// By its last part, in any letter case: `jsonPayload.message`, `@message` and `Message_s` are one.
+Field field_named(std::string_view name);
+
+class Record {
+ public:
+  /// Keeps the first value of each field, and the longest of all others.
+  void set(Field field, std::string_view value);
+  /// Takes the fields of a record inside this one, which knows better.
+  void absorb(const Record& inner);
+  void clear();
+
+  [[nodiscard]] const std::string& operator[](Field field) const {
+    return values_.at(static_cast<std::size_t>(field));
+  }
+  [[nodiscard]] const std::string& message() const {
+    return (*this)[(*this)[Field::message].empty() ? Field::weak_message : Field::message];
+  }
+
+ private:
+  std::array<std::string, static_cast<std::size_t>(Field::other) + 1> values_;
+};
+
+using RecordSink = std::function<void(const Record&)>;
+
+/// The lines that the server would have written to standard error. Empty if the record has none.
+/// `around` gains what the record says about them, and `scratch` may come to hold the text.
+std::string_view as_log_lines(const Record& record, Envelope& around, std::string& scratch);
+
+}  // namespace unknot::tool::logs

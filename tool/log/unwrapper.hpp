@@ -1,0 +1,58 @@
+// The one stage that takes the wrapping off. Whatever goes in, the lines of a stderr log come out.
+// Wrappers nest: JSON behind kubectl's prefix, a line of csvlog inside JSON, and so on.
+#pragma once
+
+#include <array>
+#include <functional>
+#include <string>
+
+#include "log/csv_records.hpp"
+#include "log/json_records.hpp"
+#include "log/line_reader.hpp"
+
+namespace unknot::tool::logs {
+
+class Unwrapper {
+ public:
+  /// A line that `starts_unit` begins a line or a record of the file. Units may come newest first,
+  /// but the lines within one do not.
+  using Sink = std::function<void(const Envelope& line, bool starts_unit)>;
+
+  Unwrapper(LineReader& lines, Sink sink);
+
+  /// Reads one line, or one JSON document. False at the end.
+  bool read_some();
+
+  [[nodiscard]] bool is_blank() const { return is_blank_; }
+  /// The first line at which a JSON document that held records broke off, or 0.
+  [[nodiscard]] std::size_t broken_line() const { return broken_line_; }
+
+ private:
+  static constexpr std::size_t most_layers = 4;
+
+  struct Layer {
+    JsonRecords json;
+    std::string text;
+    std::string without_colour;
+  };
+
+  void open_line(Envelope line, std::size_t depth);
+  bool open_json(const Envelope& line, std::size_t depth);
+  void open_record(const Record& record, Envelope around, std::size_t depth);
+  void pass_on(Envelope line);
+
+  LineReader& lines_;
+  Sink sink_;
+  std::array<Layer, most_layers> layers_;
+  CsvRecords csv_;
+  std::string csv_source_;
+  std::size_t csv_line_ = 0;
+  bool is_in_csv_record_ = false;
+  std::optional<std::string_view> unread_;
+  bool starts_unit_ = true;
+  bool is_blank_ = true;
+  std::size_t records_ = 0;
+  std::size_t broken_line_ = 0;
+};
+
+}  // namespace unknot::tool::logs

@@ -1,0 +1,71 @@
+#include "log/witnesses.hpp"
+
+#include <algorithm>
+#include <cctype>
+
+namespace unknot::tool::logs {
+namespace {
+
+constexpr std::size_t most_servers = 1000;
+constexpr std::size_t most_doubtful_entries = 1000;
+
+bool is_error(Phrase kind) {
+  return kind > Phrase::other_lock_message;
+}
+
+}  // namespace
+
+Voice Voice::of(const LabelledLine& line) {
+  const std::string_view prefix = line.prefix;
+  const bool ends_with_colon = prefix.size() > 2 && prefix.ends_with(": ");
+  return {.has_two_spaces = line.has_two_spaces,
+          .has_number = std::ranges::any_of(prefix, is_digit),
+          .ends_with_name = ends_with_colon && std::isalpha(static_cast<unsigned char>(
+                                                   prefix[prefix.size() - 3])) != 0};
+}
+
+void Witnesses::note_server(std::string_view source, Voice voice) {
+  if (!is_server(source, voice) && servers_.size() < most_servers) {
+    servers_[std::string{source}].insert(voice);
+  }
+}
+
+bool Witnesses::is_server(std::string_view source, Voice voice) const {
+  const auto server = servers_.find(source);
+  return server != servers_.end() ? server->second.contains(voice)
+                                  : servers_.size() == most_servers;
+}
+
+void Witnesses::add(Entry entry, Voice voice) {
+  if (is_server(entry.source, voice) || !is_error(entry.kind)) {
+    kinds_from_servers_.insert(entry.kind);
+    count(std::move(entry));
+    return;
+  }
+  doubtful_.emplace_back(std::move(entry), voice);
+  if (doubtful_.size() > most_doubtful_entries) {
+    finish();
+  }
+}
+
+void Witnesses::finish() {
+  for (auto& [entry, voice] : doubtful_) {
+    if (is_server(entry.source, voice) || !kinds_from_servers_.contains(entry.kind)) {
+      count(std::move(entry));
+    } else {
+      ++left_out_;
+    }
+  }
+  doubtful_.clear();
+}
+
+bool Witnesses::has_servers_errors() const {
+  return std::ranges::any_of(kinds_from_servers_, is_error);
+}
+
+void Witnesses::count(Entry entry) {
+  ++counted_;
+  sink_(std::move(entry));
+}
+
+}  // namespace unknot::tool::logs
