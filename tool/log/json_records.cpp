@@ -3,6 +3,9 @@
 #include <array>
 #include <string>
 
+#ifdef __SSE2__
+#define RAPIDJSON_SSE2
+#endif
 #include <rapidjson/reader.h>
 
 #include "log/phrases.hpp"
@@ -25,34 +28,31 @@ class PieceStream {
   PieceStream(std::string_view start, const JsonRecords::More& more)
       : next_(start.data()), end_(start.data() + start.size()), more_(&more) {}
 
-  char Peek() { return next_ != end_ || fetch() ? *next_ : '\0'; }
-  char Take() { return next_ != end_ || fetch() ? *next_++ : '\0'; }
+  [[gnu::always_inline]] char Peek() { return next_ != end_ || fetch() ? *next_ : '\0'; }
+  [[gnu::always_inline]] char Take() { return next_ != end_ || fetch() ? *next_++ : '\0'; }
   static std::size_t Tell() { return 0; }
   static char* PutBegin() { return nullptr; }
   static void Put(char /*byte*/) {}
   static std::size_t PutEnd(char* /*begin*/) { return 0; }
 
   [[nodiscard]] std::string_view rest() const { return {next_, end_}; }
-  void note_value() { bytes_since_value_ = 0; }
 
  private:
   [[gnu::noinline]] bool fetch() {
-    while (next_ == end_ && bytes_since_value_ < longest_json_string) {
+    while (next_ == end_) {
       const std::optional<std::string_view> piece = (*more_)();
       if (!piece) {
         return false;
       }
       next_ = piece->data();
       end_ = piece->data() + piece->size();
-      bytes_since_value_ += piece->size();
     }
-    return next_ != end_;
+    return true;
   }
 
   const char* next_;
   const char* end_;
   const JsonRecords::More* more_;
-  std::size_t bytes_since_value_ = 0;
 };
 
 /// An object is a record if it has a message and is not the value of another's field. Otherwise its
@@ -60,18 +60,34 @@ class PieceStream {
 class JsonRecords::Parser : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Parser> {
  public:
   Outcome read(std::string_view start, const More& more, const RecordSink& sink) {
-    PieceStream stream{start, more};
-    stream_ = &stream;
-    sink_ = &sink;
-    depth_ = 0;
     constexpr unsigned flags =
         rapidjson::kParseStopWhenDoneFlag | rapidjson::kParseNumbersAsStringsFlag;
-    const bool is_whole = !reader_.Parse<flags>(stream, *this).IsError();
+    sink_ = &sink;
+    depth_ = 0;
+    bytes_since_value_ = 0;
+    Outcome outcome;
+    if (more) {
+      const More bounded = [&] {
+        const auto piece = bytes_since_value_ < longest_json_string ? more() : std::nullopt;
+        bytes_since_value_ += piece.value_or("").size();
+        return piece;
+      };
+      PieceStream stream{start, bounded};
+      outcome.is_whole = !reader_.Parse<flags>(stream, *this).IsError();
+      outcome.rest = stream.rest();
+    } else {
+      // In place it goes 16 bytes at a time, which is several times as fast, and reads past the
+      // end.
+      copy_.assign(start).append(32, '\0');
+      rapidjson::InsituStringStream stream{copy_.data()};
+      outcome.is_whole =
+          !reader_.Parse<flags | rapidjson::kParseInsituFlag>(stream, *this).IsError();
+      outcome.rest = start.substr(std::min(stream.Tell(), start.size()));
+    }
     while (depth_ > 0) {
       close();
     }
-    stream_ = nullptr;
-    return {is_whole, stream.rest()};
+    return outcome;
   }
 
   bool StartObject() { return open(false); }
@@ -82,7 +98,7 @@ class JsonRecords::Parser : public rapidjson::BaseReaderHandler<rapidjson::UTF8<
   bool Key(const char* text, rapidjson::SizeType length, bool /*copy*/) {
     // An export has the same few names over and over.
     const std::string_view name{text, length};
-    auto& [known, field] = names_.at(std::hash<std::string_view>{}(name) % names_.size());
+    auto& [known, field] = names_.at(slot_of(name));
     if (known != name || name.empty()) {
       known = name;
       field = field_named(name);
@@ -92,7 +108,7 @@ class JsonRecords::Parser : public rapidjson::BaseReaderHandler<rapidjson::UTF8<
   }
 
   bool String(const char* text, rapidjson::SizeType length, bool /*copy*/) {
-    stream_->note_value();
+    bytes_since_value_ = 0;
     Level& level = innermost();
     if (!level.is_array) {
       level.record.set(level.key, {text, length});
@@ -121,6 +137,14 @@ class JsonRecords::Parser : public rapidjson::BaseReaderHandler<rapidjson::UTF8<
     Field key = Field::other;  ///< for an array, the one that it is the value of
     bool is_array = false;
   };
+
+  [[nodiscard]] std::size_t slot_of(std::string_view name) const {
+    const auto byte = [&](std::size_t at) { return static_cast<unsigned char>(name[at]); };
+    const std::size_t size = name.size();
+    return size == 0 ? 0
+                     : ((size * 131) + (byte(0) * 31U) + (byte(size / 2) * 7U) + byte(size - 1)) %
+                           names_.size();
+  }
 
   Level& innermost() { return levels_.at(depth_ - 1); }
 
@@ -159,7 +183,8 @@ class JsonRecords::Parser : public rapidjson::BaseReaderHandler<rapidjson::UTF8<
   }
 
   rapidjson::Reader reader_;
-  PieceStream* stream_ = nullptr;
+  std::string copy_;
+  std::size_t bytes_since_value_ = 0;
   const RecordSink* sink_ = nullptr;
   std::array<Level, deepest_json> levels_;
   std::size_t depth_ = 0;

@@ -25,7 +25,8 @@ class JsonRecords {
     /// What follows the document in the last piece that was read.
     std::string_view rest{};
   };
-  /// Reads the document that `start` begins. One that is damaged gives the records before that.
+  /// Reads the document that `start` begins, or holds whole if `more` is empty. One that is damaged
+  /// gives the records before that.
   Outcome read(std::string_view start, const More& more, const RecordSink& sink);
 
  private:

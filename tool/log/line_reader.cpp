@@ -4,6 +4,9 @@
 #include <cstring>
 #include <utility>
 
+#include "log/labels.hpp"
+#include "log/phrases.hpp"
+
 namespace unknot::tool::logs {
 namespace {
 
@@ -26,6 +29,24 @@ std::optional<std::string_view> LineReader::next() {
     if (!refill()) {
       return unread_.empty() ? std::nullopt : std::optional{take(unread_.size(), false)};
     }
+  }
+}
+
+void LineReader::skip_traffic() {
+  std::size_t number = number_;
+  for (std::string_view rest = unread_; !is_cut_; ++number) {
+    const std::size_t end = rest.find(line_break_);
+    if (end == std::string_view::npos) {
+      return;
+    }
+    if (rest.front() != '\t') {
+      if (!is_digit(rest.front()) || !prefix_of_traffic({rest.data(), end})) {
+        return;
+      }
+      unread_ = rest;
+      number_ = number;
+    }
+    rest.remove_prefix(end + 1);
   }
 }
 

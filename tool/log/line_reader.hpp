@@ -18,6 +18,8 @@ class LineReader {
 
   /// Without its line break and any byte order mark. Valid until the next call.
   std::optional<std::string_view> next();
+  /// Passes over the lines at hand that are logged statements, but for the last, whose time counts.
+  void skip_traffic();
   /// Whether the next call gives more of the same line.
   [[nodiscard]] bool is_cut() const { return is_cut_; }
   /// Of the last line, from 1.

@@ -23,6 +23,7 @@ class OldestFirst {
     is_forwards_ ? sink_(line) : hold(line, starts_unit);
   }
   void finish();
+  [[nodiscard]] bool is_forwards() const { return is_forwards_; }
 
  private:
   /// How often a time was later than the one before, less how often it was earlier.

@@ -67,6 +67,9 @@ void append_indented(std::string& lines, std::string_view text) {
 
 /// A dashboard's export may have the message and nothing else.
 std::string_view severity_of_bare(std::string_view message) {
+  if (starts_like(message, "9999-")) {
+    return "";
+  }
   if (kind_of_message(Label::log, "", message)) {
     return "LOG";
   }

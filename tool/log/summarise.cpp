@@ -20,7 +20,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::size_t lines_between_reports = 1U << 14U;
+constexpr std::size_t lines_between_reports = 1U << 12U;
 
 struct LogFile {
   std::string path;
@@ -151,6 +151,9 @@ class LogSet {
       if (lines.has_wide_characters()) {
         throw UsageError{
             {.message = text.name + " is not in UTF-8", .hint = std::string{encoding_hint}}};
+      }
+      if (unwrapper.is_bare() && order.is_forwards() && entries.is_between_incidents()) {
+        lines.skip_traffic();
       }
     }
     order.finish();

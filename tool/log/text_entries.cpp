@@ -53,11 +53,6 @@ std::string_view sqlstate_before(std::string_view text) {
   return text.substr(0, has_one ? 5 : 0);
 }
 
-bool is_traffic(std::string_view message) {
-  return message.starts_with("duration: ") || message.starts_with("statement: ") ||
-         message.starts_with("execute ");
-}
-
 /// How runtimes say that the next error is the same one, wrapped or unwrapped.
 bool chains_errors(std::string_view text) {
   constexpr std::array<std::string_view, 9> signs{
@@ -134,18 +129,18 @@ TimeSpan TextEntries::span() const {
   return span;
 }
 
-/// Logged statements are nearly all of a busy log.
+bool TextEntries::is_between_incidents() const {
+  return gathering_.empty() && bare_source_.uses_two_spaces && bare_source_.uses_tabs;
+}
+
 bool TextEntries::passes_over_traffic(const Envelope& line, const Source& source) {
-  if (!gathering_.empty() || !source.uses_two_spaces || !source.uses_tabs || line.part > 0) {
-    return false;
+  const bool may_pass =
+      gathering_.empty() && source.uses_two_spaces && source.uses_tabs && line.part == 0;
+  const auto prefix = may_pass ? prefix_of_traffic(line.text) : std::nullopt;
+  if (prefix) {
+    note_time(line, *prefix);
   }
-  const std::size_t colon = line.text.substr(0, 200).find(":  ");
-  if (colon == std::string_view::npos || !line.text.substr(0, colon).ends_with("LOG") ||
-      !is_traffic(line.text.substr(colon + 3))) {
-    return false;
-  }
-  note_time(line, line.text.substr(0, colon - 3));
-  return true;
+  return prefix.has_value();
 }
 
 TextEntries::Source& TextEntries::source_of(std::string_view name) {

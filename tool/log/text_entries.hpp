@@ -29,6 +29,8 @@ class TextEntries {
   void add(Envelope line);
   void finish();
 
+  /// Whether this is a server's own file, in which logged statements now change nothing.
+  [[nodiscard]] bool is_between_incidents() const;
   /// Whether anything so far looks like PostgreSQL's.
   [[nodiscard]] bool is_recognised() const { return is_recognised_; }
   /// Of the first entry and the last.

@@ -1,11 +1,14 @@
 #include "log/unwrapper.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include "log/log_time.hpp"
 
 namespace unknot::tool::logs {
 namespace {
+
+constexpr std::size_t longest_copied_json = 64U << 10U;
 
 std::string_view without_spaces(std::string_view text) {
   return text.substr(std::min(text.find_first_not_of(' '), text.size()));
@@ -41,11 +44,11 @@ std::string_view without_colour(std::string_view text, std::string& scratch) {
 /// Nearly every line of a server's own file: it has no wrapper, and is not csvlog.
 bool is_plainly_bare(std::string_view text) {
   constexpr std::size_t after_zone = 34;
-  return text.starts_with('\t') ||
-         (text.size() > after_zone && text[4] == '-' && text[10] == ' ' && is_digit(text[0]) &&
-          text.find(":  ", 20) < 400 &&
-          text.substr(19, after_zone - 19).find(',') == std::string_view::npos &&
-          text.substr(19, after_zone - 19).find_first_of(";\t") == std::string_view::npos);
+  if (text.size() <= after_zone || !is_digit(text[0]) || text[4] != '-' || text[10] != ' ') {
+    return !text.empty() && text[0] == '\t';
+  }
+  return std::none_of(text.begin() + 19, text.begin() + after_zone,
+                      [](char byte) { return byte == ',' || byte == ';' || byte == '\t'; });
 }
 
 }  // namespace
@@ -68,7 +71,8 @@ bool Unwrapper::read_some() {
   is_blank_ = is_blank_ && !is_first;
   starts_unit_ = true;
   const Envelope line{.text = *text, .line_number = lines_.number()};
-  if (!csv_.expects_more() && is_plainly_bare(*text)) {
+  is_bare_ = !csv_.expects_more() && is_plainly_bare(*text);
+  if (is_bare_) {
     sink_(line, true);
   } else if (!is_first || !csv_.try_header(*text)) {
     open_line(line, 0);
@@ -81,6 +85,12 @@ bool Unwrapper::read_some() {
 void Unwrapper::open_line(Envelope line, std::size_t depth) {
   if (depth == most_layers) {
     pass_on(line);
+    return;
+  }
+  if (line.text.starts_with("{\"") && !csv_.expects_more()) {  // it has no wrapper, nor is it CSV
+    if (!open_json(line, depth)) {
+      pass_on(line);
+    }
     return;
   }
   const bool is_bare_csv = !is_in_csv_record_ && csv_.expects_more() && csv_source_.empty();
@@ -106,13 +116,13 @@ void Unwrapper::open_line(Envelope line, std::size_t depth) {
 bool Unwrapper::open_json(const Envelope& line, std::size_t depth) {
   // Only a document with no wrapper can go on in the next line, which takes the place of this one.
   const bool may_go_on = depth == 0 && line.source.empty() && line.time.empty();
+  const bool is_all_here =
+      !may_go_on || (line.text.starts_with("{\"") && line.text.ends_with('}') &&
+                     line.text.size() < longest_copied_json && !lines_.is_cut());
   bool has_gone_on = false;
   bool is_at_line_break = false;
   std::string_view piece = line.text;
-  const JsonRecords::More more = [&]() -> std::optional<std::string_view> {
-    if (!may_go_on) {
-      return std::nullopt;
-    }
+  const auto more = [&]() -> std::optional<std::string_view> {
     is_at_line_break = !is_at_line_break && !lines_.is_cut();
     if (is_at_line_break) {
       return "\n";
@@ -123,13 +133,14 @@ bool Unwrapper::open_json(const Envelope& line, std::size_t depth) {
     return next;
   };
   const std::size_t records_before = records_;
-  const RecordSink sink = [&](const Record& record) {
+  const auto sink = [&](const Record& record) {
     Envelope around = line;
     around.line_number = has_gone_on ? lines_.number() : line.line_number;
     starts_unit_ = starts_unit_ || depth == 0;
     open_record(record, around, depth);
   };
-  const auto [is_whole, rest] = layers_.at(depth).json.read(line.text, more, sink);
+  const auto [is_whole, rest] = layers_.at(depth).json.read(
+      line.text, is_all_here ? JsonRecords::More{} : std::ref(more), std::ref(sink));
   const bool had_records = records_ > records_before;
   if (!is_whole && had_records && broken_line_ == 0) {
     broken_line_ = lines_.number();

@@ -23,6 +23,8 @@ class Unwrapper {
   /// Reads one line, or one JSON document. False at the end.
   bool read_some();
 
+  /// Whether the last line had no wrapper, and nothing of it is left to read.
+  [[nodiscard]] bool is_bare() const { return is_bare_; }
   [[nodiscard]] bool is_blank() const { return is_blank_; }
   /// The first line at which a JSON document that held records broke off, or 0.
   [[nodiscard]] std::size_t broken_line() const { return broken_line_; }
@@ -51,6 +53,7 @@ class Unwrapper {
   std::optional<std::string_view> unread_;
   bool starts_unit_ = true;
   bool is_blank_ = true;
+  bool is_bare_ = false;
   std::size_t records_ = 0;
   std::size_t broken_line_ = 0;
 };
