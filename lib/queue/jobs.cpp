@@ -39,7 +39,8 @@ constexpr std::string_view retry_template = R"(
   UPDATE unknot.jobs
   SET state = CASE WHEN ordering_key IS NULL OR state = 'scheduled' THEN 'waiting' ELSE 'blocked' END,
       attempts = CASE state WHEN 'scheduled' THEN attempts ELSE 0 END,
-      lost_leases = 0, run_at = clock_timestamp(), finished_at = NULL
+      lost_leases = 0, run_at = clock_timestamp(), finished_at = NULL,
+      limit_key = coalesce(jobs.limit_key, (SELECT '' FROM unknot.limits WHERE queue = jobs.queue LIMIT 1))
   WHERE id = ANY (ARRAY(SELECT max(id) FROM chosen
                         GROUP BY queue, dedup_key, CASE WHEN dedup_key IS NULL THEN id END)))";
 

@@ -6,6 +6,13 @@ foreach(check examples released installed fetched deb)
     COMMAND with_server ${CMAKE_CURRENT_SOURCE_DIR}/check ${check}
             ${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR})
 endforeach()
+foreach(page README docs/walk-through)
+  get_filename_component(name ${page} NAME)
+  add_test(NAME page_${name}
+    COMMAND with_server python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/follow_page.py
+            ${PROJECT_SOURCE_DIR}/${page}.md ${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR})
+  set_tests_properties(page_${name} PROPERTIES LABELS packaging)
+endforeach()
 add_test(NAME package_portable
   COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check_portable
           ${PROJECT_SOURCE_DIR} $<TARGET_FILE:unknot_program>)

@@ -60,6 +60,46 @@ TEST_F(QueueLimits, AJobAddedWhileTheLimitWasBeingSetStillRuns) {
   EXPECT_EQ(claimed_keys(1), "-");
 }
 
+TEST_F(QueueLimits, AReadyJobIsFoundPastThousandsOfKeysAtTheirLimit) {
+  limit({.limit_key = "*", .running = 0});
+  limit({.limit_key = "z", .running = 3});
+  admin.exec(
+      "SELECT count(unknot.enqueue('q', limit_key => 'k' || n)) "
+      "FROM generate_series(1, 2000) AS n");
+  add_for("z", 5);
+  EXPECT_EQ(claimed_keys(10), "zzz");
+}
+
+TEST_F(QueueLimits, AJobFromBeforeTheLimitRunsWhenItIsRetried) {
+  const std::int64_t old = add();
+  committed([&](Transaction& tx) { cancel_job(tx, old); });
+  limit({.limit_key = "a", .running = 0});
+  add_for("a", 100);
+  committed([&](Transaction& tx) { retry_job(tx, old); });
+  EXPECT_EQ(claimed_keys(10), "-");
+}
+
+TEST_F(QueueLimits, AJobClaimedWhileTheLimitWasBeingSetCounts) {
+  add_many(2);
+  Connection late = holding("SELECT unknot.claim('q')");
+  limit({.running = 1});
+  late.exec("COMMIT");
+  EXPECT_EQ(claimed_keys(1), "");
+}
+
+TEST_F(QueueLimits, SettingALimitAndThenAScheduleDoesNotDeadlockWithAClaim) {
+  const std::string schedule = "SELECT unknot.set_schedule('q', 's', every => '1 hour')";
+  limit({.running = 1});
+  admin.exec(schedule);
+  admin.exec("UPDATE unknot.schedules SET next_at = now()");
+  Connection starting = holding("SELECT unknot.set_limit('q', 2)");
+  const std::jthread worker{[&] { pool.acquire().exec("SELECT unknot.claim('q')"); }};
+  wait_until("the claim waits", [&] { return count("pg_locks WHERE NOT granted") > 0; });
+  starting.exec("SET LOCAL lock_timeout = '500 ms'");
+  EXPECT_NO_THROW(starting.exec(schedule));
+  starting.exec("COMMIT");
+}
+
 TEST_F(QueueLimits, HoldAcrossWorkers) {
   limit({.running = 3});
   limit({.limit_key = "a", .per_second = 60});

@@ -11,6 +11,13 @@ class Schedules : public Queue {
     return committed([&](Transaction& tx) { return set_schedule(tx, schedule); });
   }
 
+  void let_pass(const std::string& time) {
+    admin.exec(
+        "UPDATE unknot.schedules SET starts_at = starts_at - $1::text::interval, "
+        "next_at = next_at - $1::text::interval",
+        time);
+  }
+
   /// The next three after a time in UTC, as UTC.
   std::string ticks(const std::string& cron, const std::string& zone, const std::string& since) {
     set({.cron = cron, .time_zone = zone, .starts_at = Timestamp{}});
@@ -66,9 +73,7 @@ TEST_F(Schedules, MissedTicksAreMadeUpOnlyIfAskedFor) {
     admin.exec_script("TRUNCATE unknot.jobs, unknot.schedules");
     const Timestamp next = set(schedule);
     EXPECT_EQ(set(schedule), next);
-    admin.exec(
-        "UPDATE unknot.schedules SET starts_at = starts_at - interval '330 min', "
-        "next_at = next_at - interval '330 min'");
+    let_pass("330 min");
     admin.exec("SELECT unknot.claim('q')");
     EXPECT_EQ(count("unknot.schedules WHERE next_at > now()"), 1);
     return jobs("true");
@@ -76,6 +81,33 @@ TEST_F(Schedules, MissedTicksAreMadeUpOnlyIfAskedFor) {
   EXPECT_EQ(after_downtime({.every = 1h, .catch_up = true}), 5);
   EXPECT_EQ(after_downtime({.every = 20s}), 1);
   EXPECT_EQ(after_downtime({.every = 1h}), 0);
+}
+
+TEST_F(Schedules, NewTimesDoNotDropTheTicksThatTheOldOnesOwe) {
+  set({.every = 1h, .catch_up = true});
+  let_pass("330 min");
+  set({.every = 2h, .catch_up = true});
+  EXPECT_EQ(jobs("tick IS NOT NULL"), 5);
+}
+
+TEST_F(Schedules, ASqlWorkerThatIsBusyStillEnqueuesTicks) {
+  add();
+  set({.every = 1h});
+  admin.exec("SELECT unknot.claim('q')");
+  let_pass("1 hour");
+  EXPECT_TRUE(ask<bool>("unknot.renew(id, claim) FROM unknot.jobs WHERE state = 'running'"));
+  EXPECT_EQ(jobs("tick IS NOT NULL"), 1);
+}
+
+TEST_F(Schedules, ATickWhoseDedupKeyIsInAnOpenTransactionStopsNoWorker) {
+  set({.job = {.dedup_key = "sync"}, .every = 1h, .catch_up = true});
+  Connection slow = holding("SELECT unknot.enqueue('q', dedup_key => 'sync')");
+  let_pass("1 hour");
+  const std::jthread worker = start([](Job& /*job*/) {});
+  add({.delay = 50ms});
+  wait_for_jobs(1, "state = 'completed'");
+  slow.exec("ROLLBACK");
+  wait_for_jobs(1, "state = 'completed' AND tick IS NOT NULL");
 }
 
 TEST_F(Schedules, EachTickRunsOnceAmongManyWorkers) {

@@ -1,3 +1,5 @@
+#include <fmt/core.h>
+
 #include "record/fixture.hpp"
 
 namespace unknot::test {
@@ -30,6 +32,42 @@ TEST_F(Saved, GivesTheSameReportWithoutTheServer) {
   EXPECT_EQ(report["findings"][0]["id"], live["findings"][0]["id"]);
   EXPECT_EQ(report["coverage"], live["coverage"]);
   EXPECT_EQ(analyze({file, "--fail-on", "never"}).status, 0);
+}
+
+TEST_F(Saved, LeadsFromALoggedDeadlockToItsFindingAndAReproduction) {
+  admin.exec_script(
+      "CREATE TABLE stock (id int PRIMARY KEY, n int); "
+      "INSERT INTO stock SELECT generate_series(1, 9), 5");
+  const auto sale = [](int first, int second) {
+    return in_transaction(
+        fmt::format("SELECT FROM stock WHERE id = {} FOR UPDATE; "
+                    "UPDATE stock SET n = n - 1 WHERE id = {};",
+                    first, second));
+  };
+  const std::string recording = save("run", sale(1, 2) + sale(4, 3));
+  const std::string id = report["findings"][0]["id"];
+  const auto incident = [](const std::string& sql) {
+    return fmt::format(
+        "2026-01-05 10:00:00 UTC [7] ERROR:  deadlock detected\n"
+        "2026-01-05 10:00:00 UTC [7] DETAIL:  Process 7 waits for ShareLock on transaction 90; "
+        "blocked by process 8.\n"
+        "\tProcess 8 waits for ShareLock on transaction 91; blocked by process 7.\n"
+        "\tProcess 7: {0} WHERE id = 70\n\tProcess 8: {0} WHERE id = 80\n",
+        sql);
+  };
+  const std::string sold = incident("UPDATE stock SET n = n - 3");
+  const std::string log = directory.write("log", sold + sold + incident("DELETE FROM stock"));
+
+  const Finished run = run_unknot(
+      {"log", log, "--recording", recording, "--save", directory.path(), "--format", "json"});
+  EXPECT_EQ(run.status, 1);
+  report = nlohmann::json::parse(run.output);
+  EXPECT_EQ(report["deadlock_groups"][0]["finding"], id);
+  EXPECT_EQ(report["deadlock_groups"][1]["finding"], nullptr);
+  EXPECT_TRUE(contains(report["notes"].dump(), "no finding in the recording: 1"));
+  EXPECT_TRUE(contains(run_unknot({"log", log, "--recording", recording}).output, "FOR UPDATE"));
+  EXPECT_TRUE(contains(run_unknot({"replay", report["findings"][0]["saved_as"]}).output,
+                       "deadlock detected"));
 }
 
 TEST_F(Saved, ShardsMeet) {

@@ -7,6 +7,7 @@
 #include <unknot/transact.hpp>
 
 #include "cli/commands.hpp"
+#include "cli/job_flags.hpp"
 #include "cli/output.hpp"
 
 namespace unknot::tool {
@@ -53,24 +54,18 @@ std::vector<std::string> read_json_lines() {
 class QueueAddCommand : public Command {
  public:
   Usage usage() override {
-    return {
-        .name = "queue add",
-        .summary = "Add a job, or one for each line of JSON on standard input",
-        .example = R"(unknot queue add receipts '{"invoice": 7}')",
-        .flags = {
-            {"QUEUE", &job_.queue, "The queue's name", "", true},
-            {"PAYLOAD", &payload_, "JSON; without it, or as -, JSON Lines are read"},
-            {"--priority", &job_.priority, "Lower numbers run first", "N"},
-            {"--run-at", &run_at_, "Not before this time, such as 2030-01-31T09:00Z", "TIMESTAMP"},
-            {"--delay", &delay_, "Not before this long from now", "TIME"},
-            {"--dedup-key", &job_.dedup_key, "Add nothing if an unfinished job has this key",
-             "KEY"},
-            {"--ordering-key", &job_.ordering_key, "Jobs with this key run one at a time, in order",
-             "KEY"},
-            {"--limit-key", &job_.limit_key, "Whose job it is, for `unknot queue limit`", "KEY"},
-            {"--max-attempts", &job_.max_attempts, "Then the job is dead", "N"},
-            {"--time-limit", &job_.time_limit, "Stop an attempt after this long", "TIME"},
-        }};
+    return {.name = "queue add",
+            .summary = "Add a job, or one for each line of JSON on standard input",
+            .example = R"(unknot queue add receipts '{"invoice": 7}')",
+            .flags = with_job_flags(
+                {
+                    {"QUEUE", &job_.queue, "The queue's name", "", true},
+                    {"PAYLOAD", &payload_, "JSON; without it, or as -, JSON Lines are read"},
+                    {"--run-at", &run_at_, "Not before this time, such as 2030-01-31T09:00Z",
+                     "TIMESTAMP"},
+                    {"--delay", &delay_, "Not before this long from now", "TIME"},
+                },
+                job_)};
   }
 
   int run(const CommonFlags& common) override {

@@ -9,6 +9,7 @@
 #include <unknot/transact.hpp>
 
 #include "cli/commands.hpp"
+#include "cli/job_flags.hpp"
 #include "cli/output.hpp"
 
 namespace unknot::tool {
@@ -113,14 +114,16 @@ class QueueScheduleCommand : public QueueChangeCommand {
             .example =
                 "unknot queue schedule billing invoices --cron '0 6 1 * *' "
                 "--time-zone Europe/Berlin",
-            .flags = {{"QUEUE", &schedule_.job.queue, "The queue's name", "", true},
-                      {"NAME", &schedule_.name, "The schedule's name", "", true},
-                      {"--cron", &schedule_.cron, "Minute, hour, day, month and weekday", "FIELDS"},
-                      {"--every", &schedule_.every, "Or a fixed interval", "TIME"},
-                      {"--time-zone", &schedule_.time_zone, "For --cron", "ZONE"},
-                      {"--payload", &schedule_.job.payload, "Each job's payload", "JSON"},
-                      {"--catch-up", &schedule_.catch_up, "Make up ticks missed during downtime"},
-                      {"--remove", &removes_, "Remove the schedule"}}};
+            .flags = with_job_flags(
+                {{"QUEUE", &schedule_.job.queue, "The queue's name", "", true},
+                 {"NAME", &schedule_.name, "The schedule's name", "", true},
+                 {"--cron", &schedule_.cron, "Minute, hour, day, month and weekday", "FIELDS"},
+                 {"--every", &schedule_.every, "Or a fixed interval", "TIME"},
+                 {"--time-zone", &schedule_.time_zone, "For --cron", "ZONE"},
+                 {"--payload", &schedule_.job.payload, "Each job's payload", "JSON"},
+                 {"--catch-up", &schedule_.catch_up, "Make up ticks missed during downtime"},
+                 {"--remove", &removes_, "Remove the schedule"}},
+                schedule_.job)};
   }
 
  private:

@@ -1,4 +1,4 @@
--- Limits and pauses. All claims on a queue that has one take turns on its row in unknot.limits.
+-- Limits and pauses.
 
 CREATE FUNCTION unknot.wake_workers(queue text) RETURNS void LANGUAGE sql AS $$
   SELECT pg_notify('unknot_jobs', 'scheduled ' || queue)
@@ -130,16 +130,50 @@ BEGIN
       ) AS head WHERE limit_key IS NULL)) FOR NO KEY UPDATE SKIP LOCKED));
 END $$;
 
--- Goes round the keys that have a job waiting, from where the last claim stopped, and starts one
--- job for each. The next key is one step in an index, so a key's backlog costs the others nothing.
+-- All claims on a queue with limits take turns here. Returns NULLs for any other queue.
+CREATE FUNCTION unknot.lock_limits(queue_name text) RETURNS unknot.limits LANGUAGE plpgsql AS $$
+DECLARE
+  whole unknot.limits;
+BEGIN
+  IF EXISTS (SELECT FROM unknot.limits WHERE queue = queue_name) THEN  -- needs no right to update
+    SELECT * INTO whole FROM unknot.limits WHERE queue = queue_name AND limit_key = ''
+    FOR NO KEY UPDATE;
+  END IF;
+  RETURN whole;
+END $$;
+
+-- A round visits each key that has a job waiting: those after `last_key`, then those up to it.
+-- Each is one step in an index, so a key's backlog costs the others nothing.
+CREATE FUNCTION unknot.next_in_round(queue_name text, last_key text, visited text)
+RETURNS text LANGUAGE plpgsql AS $$
+DECLARE
+  has_wrapped boolean := coalesce(visited <= last_key COLLATE "C", false);
+  key text COLLATE "C";
+BEGIN
+  SELECT limit_key INTO key FROM unknot.jobs
+  WHERE state = 'waiting' AND queue = queue_name AND limit_key > coalesce(visited, last_key)
+  ORDER BY limit_key LIMIT 1;
+  IF key IS NULL AND NOT has_wrapped THEN
+    has_wrapped := true;
+    SELECT limit_key INTO key FROM unknot.jobs
+    WHERE state = 'waiting' AND queue = queue_name AND limit_key >= '' ORDER BY limit_key LIMIT 1;
+  END IF;
+  RETURN CASE WHEN NOT has_wrapped OR key <= last_key THEN key END;
+END $$;
+
+-- Goes once round the keys, from where the last claim stopped, and starts one job for each. A key
+-- that started one joins the line for another, so one that is at its limit is asked only once.
 CREATE FUNCTION unknot.claim_within_limits(
   whole unknot.limits, wanted integer, takes_suspect boolean, token bigint, worker_name text,
   lease interval
 ) RETURNS SETOF unknot.jobs LANGUAGE plpgsql AS $$
 DECLARE
   moment timestamptz := clock_timestamp();
-  key text COLLATE "C" := whole.last_key;
-  refused_since text COLLATE "C";
+  key text COLLATE "C";
+  served text COLLATE "C";
+  is_in_round boolean := true;
+  line text[] COLLATE "C" := '{}';
+  place integer := 0;
   refusals integer := 0;
   chosen bigint;
   job unknot.jobs;
@@ -147,19 +181,21 @@ BEGIN
   PERFORM unknot.adopt_unkeyed(whole.queue);
   IF whole.running IS NOT NULL THEN
     wanted := least(wanted, whole.running - (SELECT count(*) FROM unknot.jobs
-      WHERE state = 'running' AND queue = whole.queue AND limit_key IS NOT NULL));
+      WHERE state = 'running' AND queue = whole.queue AND lease_ends_at IS NOT NULL));
   END IF;
-  WHILE wanted > 0 AND refusals < 1000
+  WHILE wanted > 0 AND refusals < 10000
         AND (whole.per_second IS NULL OR unknot.rate_allows(whole.queue, '', moment)) LOOP
-    key := coalesce(
-      (SELECT limit_key FROM unknot.jobs WHERE state = 'waiting' AND queue = whole.queue
-         AND limit_key > key ORDER BY limit_key LIMIT 1),
-      (SELECT limit_key FROM unknot.jobs WHERE state = 'waiting' AND queue = whole.queue
-         AND limit_key >= '' ORDER BY limit_key LIMIT 1));
-    EXIT WHEN key IS NULL OR key = refused_since;
+    IF is_in_round THEN
+      key := unknot.next_in_round(whole.queue, whole.last_key, key);
+      is_in_round := key IS NOT NULL;
+    END IF;
+    IF NOT is_in_round THEN
+      place := place + 1;
+      key := line[place];
+      EXIT WHEN key IS NULL;
+    END IF;
     chosen := unknot.admit_for_key(whole.queue, key, takes_suspect, moment);
     IF chosen IS NULL THEN
-      refused_since := coalesce(refused_since, key);
       refusals := refusals + 1;
       CONTINUE;
     END IF;
@@ -171,14 +207,14 @@ BEGIN
     IF whole.per_second IS NOT NULL THEN
       PERFORM unknot.count_start(whole.queue, '', whole.per_second, moment);
     END IF;
-    whole.last_key := key;
+    served := key;
+    line := array_append(line, key);
     takes_suspect := takes_suspect AND job.lost_leases < 2;
     wanted := wanted - 1;
-    refused_since := NULL;
   END LOOP;
 
-  IF job.id IS NOT NULL OR refusals >= 1000 THEN
-    UPDATE unknot.limits SET last_key = CASE WHEN refusals >= 1000 THEN key ELSE whole.last_key END
+  IF job.id IS NOT NULL OR refusals >= 10000 THEN
+    UPDATE unknot.limits SET last_key = CASE WHEN refusals >= 10000 THEN key ELSE served END
     WHERE queue = whole.queue AND limit_key = '';
     DELETE FROM unknot.limit_clocks WHERE queue = whole.queue AND free_at < moment - interval '1 s';
   END IF;

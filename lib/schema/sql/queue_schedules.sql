@@ -35,8 +35,8 @@ BEGIN
 END $$;
 
 -- In the session's time zone. When the clocks change, a schedule for every hour follows real time.
--- Any other keeps its number of ticks: a repeated time counts at its first passing, and a skipped
--- one comes as if the clocks had not changed yet.
+-- In any other, a repeated time counts at its first passing, and a skipped one comes as if the
+-- clocks had not changed yet. Two ticks that then fall together are one.
 CREATE FUNCTION unknot.cron_ticks(cron text, since timestamptz, most integer)
 RETURNS SETOF timestamptz LANGUAGE plpgsql STABLE AS $$
 DECLARE
@@ -116,6 +116,23 @@ BEGIN
   UPDATE unknot.jobs SET tick = due_at WHERE id = job;
 END $$;
 
+-- Enqueues up to 1,000 of the ticks that are due, and returns the one after them. Without catch_up,
+-- only the latest is enqueued, and only within a minute.
+CREATE FUNCTION unknot.enqueue_ticks_of(plan unknot.schedules, moment timestamptz)
+RETURNS timestamptz LANGUAGE plpgsql AS $$
+DECLARE
+  since timestamptz := greatest(plan.next_at - interval '1 microsecond',
+                                CASE WHEN NOT plan.catch_up THEN moment - interval '1 minute' END);
+  coming timestamptz[] := unknot.ticks(plan, since, least(1001, 2 + ceil(
+    date_part('epoch', moment - since) / date_part('epoch', coalesce(plan.every, '1 minute'))))::integer);
+  due integer := least(width_bucket(moment, coming), cardinality(coming) - 1);
+BEGIN
+  FOR n IN CASE WHEN plan.catch_up THEN 1 ELSE greatest(due, 1) END..due LOOP
+    PERFORM unknot.enqueue_tick(plan, coming[n]);
+  END LOOP;
+  RETURN coming[due + 1];
+END $$;
+
 -- Returns the next tick. Setting the same times again, as each start-up will, moves nothing.
 CREATE FUNCTION unknot.set_schedule(
   queue text, name text, cron text DEFAULT NULL, every interval DEFAULT NULL,
@@ -164,6 +181,10 @@ BEGIN
        (cron COLLATE "C", every::text, plan.time_zone, coalesce(starts_at, was.starts_at)) THEN
       plan.starts_at := was.starts_at;
       plan.next_at := was.next_at;
+    ELSE
+      WHILE was.catch_up AND plan.catch_up AND was.next_at <= moment LOOP  -- what the old times owe
+        was.next_at := unknot.enqueue_ticks_of(was, moment);
+      END LOOP;
     END IF;
     UPDATE unknot.schedules AS s
     SET (queue, name, cron, every, time_zone, starts_at, next_at, catch_up, payload, priority,
@@ -179,29 +200,28 @@ CREATE FUNCTION unknot.remove_schedule(queue text, name text) RETURNS boolean LA
   SELECT count(*) > 0 FROM gone
 $$;
 
--- Without catch_up, only the latest tick that is due is enqueued, and only within a minute.
+-- A tick whose dedup key is in an open transaction is left for later, and stops no worker.
 CREATE FUNCTION unknot.enqueue_due_ticks(queue_name text) RETURNS boolean LANGUAGE plpgsql AS $$
 DECLARE
   moment timestamptz := clock_timestamp();
   plan unknot.schedules;
-  since timestamptz;
-  coming timestamptz[];
-  due integer;
+  did_work boolean := false;
+  usual_timeout text := current_setting('lock_timeout');
 BEGIN
   IF NOT EXISTS (SELECT FROM unknot.schedules WHERE queue = queue_name AND next_at <= moment) THEN
     RETURN false;
   END IF;
   FOR plan IN SELECT * FROM unknot.schedules WHERE queue = queue_name AND next_at <= moment
-              ORDER BY next_at LIMIT 100 FOR NO KEY UPDATE SKIP LOCKED LOOP
-    since := greatest(plan.next_at - interval '1 microsecond',
-                      CASE WHEN NOT plan.catch_up THEN moment - interval '1 minute' END);
-    coming := unknot.ticks(plan, since, least(1001, 2 + ceil(
-      date_part('epoch', moment - since) / date_part('epoch', coalesce(plan.every, '1 minute'))))::integer);
-    due := least(width_bucket(moment, coming), cardinality(coming) - 1);
-    FOR n IN CASE WHEN plan.catch_up THEN 1 ELSE greatest(due, 1) END..due LOOP
-      PERFORM unknot.enqueue_tick(plan, coming[n]);
-    END LOOP;
-    UPDATE unknot.schedules SET next_at = coming[due + 1] WHERE queue = queue_name AND name = plan.name;
+              ORDER BY next_at LIMIT 50 FOR NO KEY UPDATE SKIP LOCKED LOOP
+    BEGIN
+      PERFORM set_config('lock_timeout', '10 ms', true);
+      plan.next_at := unknot.enqueue_ticks_of(plan, moment);
+      PERFORM set_config('lock_timeout', usual_timeout, true);
+      UPDATE unknot.schedules SET next_at = plan.next_at WHERE queue = queue_name AND name = plan.name;
+      did_work := true;
+    EXCEPTION WHEN lock_not_available THEN
+      NULL;
+    END;
   END LOOP;
-  RETURN FOUND;
+  RETURN did_work;
 END $$;

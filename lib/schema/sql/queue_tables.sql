@@ -47,7 +47,8 @@ DO $$
 DECLARE
   given record;
 BEGIN
-  FOR given IN SELECT privilege_type, grantee FROM pg_catalog.pg_class, aclexplode(relacl)
+  FOR given IN SELECT privilege_type, grantee
+               FROM pg_catalog.pg_class, aclexplode(coalesce(relacl, acldefault('r', relowner)))
                WHERE oid = 'unknot.jobs'::regclass LOOP
     EXECUTE format('GRANT %s ON unknot.limits, unknot.limit_clocks, unknot.schedules TO %s',
       given.privilege_type, CASE given.grantee WHEN 0 THEN 'PUBLIC' ELSE given.grantee::regrole::text END);

@@ -5,12 +5,10 @@ CREATE FUNCTION unknot.claim_jobs(
   lease interval
 ) RETURNS SETOF unknot.jobs LANGUAGE plpgsql AS $$
 DECLARE
-  whole unknot.limits;
+  whole unknot.limits := unknot.lock_limits(queue_name);
   chosen bigint[] := '{}';
 BEGIN
-  IF EXISTS (SELECT FROM unknot.limits WHERE queue = queue_name) THEN
-    SELECT * INTO whole FROM unknot.limits WHERE queue = queue_name AND limit_key = ''
-    FOR NO KEY UPDATE;
+  IF whole.queue IS NOT NULL THEN
     IF NOT whole.paused THEN
       RETURN QUERY SELECT * FROM unknot.claim_within_limits(whole, wanted, takes_suspect, token,
                                                             worker_name, lease);
@@ -64,6 +62,7 @@ BEGIN
       HINT = 'Claim in a transaction of its own. The job may then be completed at any level.';
   END IF;
   PERFORM unknot.checked_time('lease', lease, '200 ms', '24 days');
+  PERFORM unknot.lock_limits(queue_name);  -- first, so that it holds nothing while it waits
   PERFORM unknot.reap(queue_name);
   PERFORM unknot.enqueue_due_ticks(queue_name);
   FOR sweep IN 1..200 LOOP
@@ -137,11 +136,18 @@ END $$;
 
 CREATE FUNCTION unknot.renew(id bigint, claim bigint, lease interval DEFAULT '30 s')
 RETURNS boolean LANGUAGE plpgsql SET enable_seqscan = off SET jit = off AS $$
+DECLARE
+  queue_name text COLLATE "C";
 BEGIN
   PERFORM unknot.checked_time('lease', lease, '200 ms', '24 days');
   IF NOT unknot.still_holds(id, claim) THEN
     RETURN false;
   END IF;
-  UPDATE unknot.jobs AS j SET lease_ends_at = clock_timestamp() + lease WHERE j.id = $1;
+  UPDATE unknot.jobs AS j SET lease_ends_at = clock_timestamp() + lease WHERE j.id = $1
+  RETURNING j.queue INTO queue_name;
+  -- A worker that is busy with a long job does not claim, and would miss the ticks meanwhile.
+  IF current_setting('transaction_isolation') LIKE 'read%' THEN
+    PERFORM unknot.enqueue_due_ticks(queue_name);
+  END IF;
   RETURN true;
 END $$;
