@@ -42,7 +42,7 @@ constexpr std::string_view grant_new_functions = R"(
 // Two concurrent builds on one table deadlock, and so does a build with a session that queues for a
 // lock of the builder's. So a builder is known by its lock on the table, which lasts exactly as
 // long as the build, and the claim covers the moment before. Autovacuum, with no user, gives way.
-constexpr std::string_view claim_sql = R"(
+constexpr std::string_view claim_upgrade_sql = R"(
   UPDATE unknot.additions SET claimed_at = clock_timestamp()
   WHERE version = $1 AND (claimed_at IS NULL OR clock_timestamp() - claimed_at NOT BETWEEN '0' AND '2 s')
     AND NOT EXISTS (
@@ -138,7 +138,8 @@ void build_indexes(Pool& pool, const Addition& addition, const TransactOptions& 
   while (true) {
     std::vector<Timestamp> claim;
     const auto find_step = [&](Transaction& tx) {
-      claim = tx.exec({claim_sql, where}, addition.version, addition.table).column<Timestamp>();
+      claim =
+          tx.exec({claim_upgrade_sql, where}, addition.version, addition.table).column<Timestamp>();
       std::optional<std::string> step = next_index_step(tx, addition, where);
       if (!step) {
         tx.exec({finish_sql, where}, addition.version);

@@ -243,19 +243,25 @@ void GroupCommit::recover(Tickets group, Patience patience, GroupOutcome& outcom
   } catch (const SerializationFailure&) {
     isolate(std::move(group), patience, outcome);
   } catch (const Error& error) {
-    if (Ledger::is_taken_id(error) && std::exchange(trusts_ids_, false)) {
-      run(std::move(group), patience, outcome);
-    } else if (!may_be_one_transfers_fault(error)) {
-      fail_all(std::move(group), failure, outcome);
-    } else if (group.size() > 1 || Ledger::is_taken_id(error)) {
-      isolate(std::move(group), patience, outcome);
-    } else {
-      Error::Fields fields = error.fields();
-      fields.where = group.front()->where;
-      fail_all(std::move(group), std::make_exception_ptr(Error{fields}), outcome);
-    }
+    recover_from(error, std::move(group), patience, outcome);
   } catch (...) {
     fail_all(std::move(group), failure, outcome);
+  }
+}
+
+/// Called while `error`, which is about neither a lock nor the connection, is being handled.
+void GroupCommit::recover_from(const Error& error, Tickets group, Patience patience,
+                               GroupOutcome& outcome) {
+  if (Ledger::is_taken_id(error) && std::exchange(trusts_ids_, false)) {
+    run(std::move(group), patience, outcome);
+  } else if (!may_be_one_transfers_fault(error)) {
+    fail_all(std::move(group), std::current_exception(), outcome);
+  } else if (group.size() > 1 || Ledger::is_taken_id(error)) {
+    isolate(std::move(group), patience, outcome);
+  } else {
+    Error::Fields fields = error.fields();
+    fields.where = group.front()->where;
+    fail_all(std::move(group), std::make_exception_ptr(Error{fields}), outcome);
   }
 }
 

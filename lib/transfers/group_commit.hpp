@@ -49,6 +49,7 @@ class GroupCommit {
   bool write(TransactionState& state, const Ledger& ledger, std::span<const Posting> postings);
 
   void recover(Tickets group, Patience patience, GroupOutcome& outcome);
+  void recover_from(const Error& error, Tickets group, Patience patience, GroupOutcome& outcome);
   void isolate(Tickets group, Patience patience, GroupOutcome& outcome);
 
   Pool& pool_;

@@ -11,9 +11,10 @@ class TransferRules : public Transfers, public testing::WithParamInterface<Way> 
  protected:
   TransferResult send(const Transfer& request) {
     if (GetParam() == Way::sql) {
-      return static_cast<TransferResult>(
+      const MultiLegResult result =
           call("transfer($1, $2, $8, $9, $10, $3, $4, $5, $6, $7)", request.id, request.metadata,
-               request.from.to_string(), request.to.to_string(), request.amount));
+               request.from.to_string(), request.to.to_string(), request.amount);
+      return {result.outcome, result.id, result.reason};
     }
     if (GetParam() == Way::joined) {
       return transact(pool, [&](Transaction& tx) { return transfer(tx, accounts, request); });

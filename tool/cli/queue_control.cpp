@@ -46,6 +46,8 @@ class QueueChangeCommand : public Command {
     nlohmann::ordered_json json;
     int status = exit_done;
   };
+
+ private:
   virtual Done change(Transaction& tx) = 0;
 };
 

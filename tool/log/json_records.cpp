@@ -16,10 +16,8 @@ namespace {
 constexpr std::size_t deepest_json = 32;
 constexpr std::size_t longest_json_string = 256U << 20U;
 
-}  // namespace
-
 // The names of the members below are RapidJSON's.
-// NOLINTBEGIN(readability-identifier-naming)
+// NOLINTBEGIN(readability-identifier-naming, bugprone-derived-method-shadowing-base-method)
 
 class PieceStream {
  public:
@@ -54,6 +52,8 @@ class PieceStream {
   const char* end_;
   const JsonRecords::More* more_;
 };
+
+}  // namespace
 
 /// An object is a record if it has a message and is not the value of another's field. Otherwise its
 /// fields go to the one around it.
@@ -139,7 +139,9 @@ class JsonRecords::Parser : public rapidjson::BaseReaderHandler<rapidjson::UTF8<
   };
 
   [[nodiscard]] std::size_t slot_of(std::string_view name) const {
-    const auto byte = [&](std::size_t at) { return static_cast<unsigned char>(name[at]); };
+    const auto byte = [&](std::size_t at) -> std::size_t {
+      return static_cast<unsigned char>(name[at]);
+    };
     const std::size_t size = name.size();
     return size == 0 ? 0
                      : ((size * 131) + (byte(0) * 31U) + (byte(size / 2) * 7U) + byte(size - 1)) %
@@ -162,8 +164,8 @@ class JsonRecords::Parser : public rapidjson::BaseReaderHandler<rapidjson::UTF8<
   }
 
   bool close() {
-    Level& level = levels_.at(--depth_);
-    Record& record = level.record;
+    const Level& level = levels_.at(--depth_);
+    const Record& record = level.record;
     const bool stands_alone = depth_ == 0 || innermost().is_array;
     if (!level.bytes.empty() && !stands_alone) {
       innermost().record.set(Field::message, level.bytes);
@@ -192,7 +194,7 @@ class JsonRecords::Parser : public rapidjson::BaseReaderHandler<rapidjson::UTF8<
   std::array<std::pair<std::string, Field>, 509> names_;
 };
 
-// NOLINTEND(readability-identifier-naming)
+// NOLINTEND(readability-identifier-naming, bugprone-derived-method-shadowing-base-method)
 
 JsonRecords::JsonRecords() : parser_(std::make_unique<Parser>()) {}
 JsonRecords::~JsonRecords() = default;

@@ -117,7 +117,9 @@ void Record::absorb(const Record& inner) {
 }
 
 void Record::clear() {
-  std::ranges::for_each(values_, &std::string::clear);
+  for (std::string& value : values_) {
+    value.clear();
+  }
 }
 
 std::string_view as_log_lines(const Record& record, Envelope& around, std::string& scratch) {

@@ -12,6 +12,8 @@ namespace {
 
 constexpr std::size_t most_sources = 1000;
 constexpr std::size_t most_entries_at_once = 64;
+/// An export can put other processes' entries between the lines of one, but not this many.
+constexpr std::size_t most_entries_within_one = 500;
 constexpr std::size_t tab_width = 8;
 constexpr std::string_view syslog_tab = "#011";
 
@@ -231,8 +233,7 @@ void TextEntries::add_other(Envelope line, const std::optional<LabelledLine>& la
       return;
     }
     previous->is_chained = false;
-  } else if (words &&
-             !(previous != nullptr && (is_clients || words->phrase == Phrase::waits_for))) {
+  } else if (words && !is_clients && (previous == nullptr || words->phrase != Phrase::waits_for)) {
     const bool is_wait = words->phrase < Phrase::other_lock_message;
     (is_wait ? strange_ : mentions_).note(line.line_number, line.text);
     return;
@@ -260,6 +261,10 @@ void TextEntries::start_entry(const Envelope& line, const LabelledLine& labelled
     pass_on_entries();
   }
   note_time(line, labelled.prefix);
+  entries_since_incident_ = kind ? 0 : entries_since_incident_ + 1;
+  if (entries_since_incident_ > most_entries_within_one) {
+    close_all();
+  }
   if (kind) {
     open(line, labelled, *kind, message);
   } else if (is_strange_message(labelled.label, message)) {

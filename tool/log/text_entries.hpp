@@ -81,6 +81,7 @@ class TextEntries {
   std::map<std::string, Source, std::less<>> sources_;
   /// In the order in which they started, since writers' lines can be interleaved.
   std::deque<Gathering> gathering_;
+  std::size_t entries_since_incident_ = 0;
   StrangeLines strange_;
   StrangeLines mentions_;  // of errors, which are no loss if a server has logged such errors
   bool has_deadlock_without_detail_ = false;
