@@ -1,10 +1,10 @@
 #include "log/byte_source.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
 #include <memory>
 #include <system_error>
-#include <vector>
 
 #include <archive.h>
 #include <archive_entry.h>
@@ -23,20 +23,38 @@ namespace {
 constexpr std::size_t block_size = 128U << 10U;
 constexpr int deepest_archive = 3;
 
+/// On some processors the kernel fills it four times as fast as libarchive's, which is not aligned.
+struct alignas(4096) Block {
+  std::array<char, block_size> bytes;
+};
+
 /// Reads as the current member. A file that is no archive has one.
 class Archive : public ByteSource {
  public:
   explicit Archive(int file) : Archive() {
-    is_open_ = archive_read_open_fd(handle_.get(), file, block_size) >= ARCHIVE_WARN;
+    file_ = file;
+    const auto pull = [](archive* handle, void* self, const void** bytes) -> la_ssize_t {
+      auto& that = *static_cast<Archive*>(self);
+      *bytes = that.block_->bytes.data();
+      const ssize_t count = ::read(that.file_, that.block_->bytes.data(), block_size);
+      if (count < 0) {
+        archive_set_error(handle, errno, "%s", std::generic_category().message(errno).c_str());
+      }
+      return count;
+    };
+    const auto seek = [](archive* /*handle*/, void* self, la_int64_t offset, int from) {
+      return static_cast<la_int64_t>(lseek(static_cast<Archive*>(self)->file_, offset, from));
+    };
+    archive_read_set_seek_callback(handle_.get(), lseek(file, 0, SEEK_CUR) == 0 ? +seek : nullptr);
+    is_open_ = archive_read_open(handle_.get(), this, nullptr, pull, nullptr) >= ARCHIVE_WARN;
   }
 
   explicit Archive(ByteSource& outer) : Archive() {
     outer_ = &outer;
-    block_.resize(block_size);
     const auto pull = [](archive* /*inner*/, void* self, const void** bytes) {
       auto& that = *static_cast<Archive*>(self);
-      *bytes = that.block_.data();
-      return static_cast<la_ssize_t>(that.outer_->read(that.block_));
+      *bytes = that.block_->bytes.data();
+      return static_cast<la_ssize_t>(that.outer_->read(that.block_->bytes));
     };
     is_open_ = archive_read_open(handle_.get(), this, nullptr, pull, nullptr) >= ARCHIVE_WARN;
   }
@@ -91,7 +109,8 @@ class Archive : public ByteSource {
   std::unique_ptr<archive, int (*)(archive*)> handle_{archive_read_new(), archive_read_free};
   bool is_open_ = false;
   ByteSource* outer_ = nullptr;
-  std::vector<char> block_;
+  int file_ = -1;
+  std::unique_ptr<Block> block_ = std::make_unique_for_overwrite<Block>();
   std::string damage_;
 };
 
