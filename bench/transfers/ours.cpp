@@ -82,8 +82,9 @@ std::vector<Step> unknot_transaction(const Workload& workload) {
   return {callers, blocking([=](Random& random) {
             const Payment payment = workload.next(random);
             transact(*pool, [&](Transaction& tx) {
-              tx.exec(adjust_sql, std::min(payment.from, payment.to), '-' + payment.amount);
-              tx.exec(adjust_sql, std::max(payment.from, payment.to), payment.amount);
+              tx.exec(adjust_sql, std::min(payment.from, payment.to),
+                      Decimal{'-' + payment.amount});
+              tx.exec(adjust_sql, std::max(payment.from, payment.to), Decimal{payment.amount});
             });
           })};
 }

@@ -116,9 +116,18 @@ BEGIN
   RETURN job;
 END $$;
 
--- Gives '' to jobs that have no limit key because they were added just as the first limit was.
-CREATE FUNCTION unknot.adopt_unkeyed(queue_name text) RETURNS void LANGUAGE plpgsql AS $$
+-- Gives '' to jobs that have no limit key because they were added or claimed just as the first
+-- limit was set. Finding the running ones reads every queue's, so that stops after a while.
+CREATE FUNCTION unknot.adopt_unkeyed(queue_name text, new_until timestamptz)
+RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
+  IF new_until IS NOT NULL THEN
+    UPDATE unknot.jobs SET limit_key = '' WHERE id = ANY (ARRAY(
+      SELECT id FROM unknot.jobs WHERE state = 'running' AND lease_ends_at IS NOT NULL
+        AND queue = queue_name AND limit_key IS NULL FOR NO KEY UPDATE SKIP LOCKED));
+    UPDATE unknot.limits AS l SET new_until = NULL
+    WHERE queue = queue_name AND limit_key = '' AND l.new_until < clock_timestamp();
+  END IF;
   UPDATE unknot.jobs SET limit_key = '' WHERE id = ANY (ARRAY(
     SELECT id FROM unknot.jobs WHERE id = ANY (ARRAY(
       SELECT id FROM (
@@ -178,10 +187,10 @@ DECLARE
   chosen bigint;
   job unknot.jobs;
 BEGIN
-  PERFORM unknot.adopt_unkeyed(whole.queue);
+  PERFORM unknot.adopt_unkeyed(whole.queue, whole.new_until);
   IF whole.running IS NOT NULL THEN
     wanted := least(wanted, whole.running - (SELECT count(*) FROM unknot.jobs
-      WHERE state = 'running' AND queue = whole.queue AND lease_ends_at IS NOT NULL));
+      WHERE state = 'running' AND queue = whole.queue AND limit_key IS NOT NULL));
   END IF;
   WHILE wanted > 0 AND refusals < 10000
         AND (whole.per_second IS NULL OR unknot.rate_allows(whole.queue, '', moment)) LOOP

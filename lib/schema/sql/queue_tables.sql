@@ -9,6 +9,7 @@ CREATE TABLE unknot.limits (
   per_second double precision,
   paused     boolean NOT NULL DEFAULT false,
   last_key   text COLLATE "C" NOT NULL DEFAULT '',
+  new_until  timestamptz DEFAULT clock_timestamp() + interval '1 minute',
   PRIMARY KEY (queue, limit_key)
 );
 
