@@ -31,6 +31,9 @@ TEST(LogProgram, ReadsAFolderAndSaysWhatItSkipped) {
   EXPECT_EQ(report["totals"]["deadlocks"], 26);
   EXPECT_EQ(report["totals"]["deadlock_shapes"], 9);
   EXPECT_TRUE(contains(report["notes"].dump(), "notes.txt"));
+  EXPECT_FALSE(contains(report["notes"].dump(), "counted twice"));
+  std::ignore = folder.write("copy.log", log_text("pg15-de.log"));
+  EXPECT_TRUE(contains(log_json({folder.path()})["notes"].dump(), "counted twice"));
   EXPECT_EQ(run_unknot({"log", other}).status, 2);
   EXPECT_EQ(run_unknot({"log", folder.path() / "missing"}).status, 2);
 }

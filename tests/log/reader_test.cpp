@@ -80,6 +80,42 @@ TEST(LogReader, ReadsErrorsPastedFromDrivers) {
   }
 }
 
+TEST(LogReader, CountsAClientsErrorOnceHoweverOftenItIsPrinted) {
+  for (const std::string error : {
+           "Error\n  parent: error: deadlock detected\n  original: error: deadlock detected\n",
+           "DbUpdateException: Failed.\n ---> Npgsql.PostgresException: 40P01: deadlock detected\n"
+           "DETAIL: Redacted.\n    MessageText: deadlock detected\n",
+           "error: error: deadlock detected\nQueryFailedError: deadlock detected\n"
+           "  driverError: error: deadlock detected\n",
+           "error: update \"accounts\" set \"n\" = $1 - deadlock detected\n",
+           "[Nest] 1 ERROR [ExceptionsHandler] deadlock detected\n"
+           "QueryFailedError: deadlock detected\n",
+           "{\"msg\":\"failed\",\"error\":\"ERROR: deadlock detected (SQLSTATE 40P01)\"}\n",
+       }) {
+    EXPECT_EQ(summary_of(error).totals.deadlocks, 1) << error;
+    EXPECT_EQ(summary_of((error + error).append(error)).totals.deadlocks, 3) << error;
+  }
+  EXPECT_EQ(
+      summary_of("pay: pq: deadlock detected\nrefund: pq: deadlock detected\n").totals.deadlocks,
+      2);
+}
+
+TEST(LogReader, TakesATablesNameFromItsStatementAndKnowsWhoOnlyQueued) {
+  const tool::LogSummary summary = summary_of(R"(ERROR:  deadlock detected
+DETAIL:  Process 1 waits for ShareLock on transaction 732; blocked by process 2.
+	Process 2 waits for ExclusiveLock on tuple (0,3) of relation 16398 of database 5; blocked by process 3.
+	Process 3 waits for ShareLock on transaction 733; blocked by process 1.
+	Process 1: UPDATE members SET credits = 1 WHERE id = 1
+	Process 2: UPDATE classes SET seats = 2 WHERE id = 1
+	Process 3: DELETE FROM classes WHERE id = 1
+CONTEXT:  while updating tuple (0,3) in relation "members"
+)");
+  const tool::DeadlockGroup& group = summary.deadlocks.at(0);
+  EXPECT_EQ(group.example.cycle.at(1).waits_for.target.table, "classes");
+  EXPECT_EQ(group.example.cycle.at(2).waits_for.target.table, "classes");
+  EXPECT_EQ(group.bystanders, std::set<std::size_t>{2});
+}
+
 TEST(LogReader, RefusesWhatIsNoLog) {
   for (const std::string_view text :
        {"", "\n\n", "SELECT 1;\n", "a,b,c\n1,2,3\n", "{\"level\": \"error\", \"msg\": \"oops\"}\n",

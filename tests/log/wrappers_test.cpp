@@ -76,6 +76,9 @@ TEST(LogWrappers, BeforeEachLine) {
            "db-0 postgres {0}",
            "2026-12-25T15:12:20.353000+00:00 shop.0 {0}",
            "[ 1234.567890] host postgres[7]: {0}",
+           "déc. 25 15:12:20 host postgres[7]: {0}",
+           "[2026-12-25T15:12:20.353Z] {0}",
+           "1798211540353\t{0}",
        }) {
     for (const char* log : {"pg15-upstream.log", "pg15-rds.log"}) {
       expect_whole_workload(each_in(layout, lines_of(log)));
@@ -95,7 +98,12 @@ TEST(LogWrappers, AroundRecords) {
   }
   expect_whole_workload(
       each_in(R"({{"jsonPayload":{0},"severity":"INFO"}})", lines_of("pg15.json")));
-  expect_whole_workload(each_in("{1}:{0}", lines_of("pg15.json")));
+  for (const char* layout : {"{1}:{0}", "db-0 postgres {0}", "data: {0}", "\x1e{0}"}) {
+    expect_whole_workload(each_in(layout, lines_of("pg15.json")));
+  }
+  for (const char* layout : {"logs/pg.csv-{1}-{0}", "2026-12-25T15:12:20.{1}Z {0}"}) {
+    expect_whole_workload(each_in(layout, lines_of("pg15.csv")));
+  }
   expect_whole_workload(fmt::format("{}", fmt::join(lines_of("pg15.json"), "")));
 }
 
@@ -117,6 +125,44 @@ TEST(LogWrappers, InJsonDocuments) {
       expect_whole_workload(Document::parse(text).dump(2));
     }
   }
+}
+
+TEST(LogWrappers, AsTheCloudsCommandsPrintThem) {
+  const Words events = events_of("pg15-rds.log");
+  const Words strings = as_json_strings(events);
+  expect_whole_workload(each_in("{0}", strings));
+  expect_whole_workload(each_in(R"(      "message": {0},)", strings));
+  expect_whole_workload(Document(log_text("pg15-rds.log")).dump());
+  expect_whole_workload(fmt::format("{}", fmt::join(events, "\t")));
+
+  const auto folded = [](const std::string& yaml) { return replaced(yaml, "k d", "k\n    d"); };
+  expect_whole_workload(folded("events:\n" + each_in("- id: {1}\n  message: {0}", strings)));
+  const std::string documents = folded(each_in(
+      "---\ninsertId: a{1}\nresource:\n  labels: {{}}\ntextPayload: {0}", reversed(strings)));
+  expect_whole_workload(documents);
+  EXPECT_FALSE(summary_of(documents + "textPayload: \"cut").is_complete);
+}
+
+TEST(LogWrappers, NewestFirstWithTimesOfOtherKinds) {
+  const Words lines = reversed(lines_of("pg15-upstream.log"));
+  expect_whole_workload(each_in("Dez 25 15:12:20 host postgres[7]: {0}", lines));
+  expect_whole_workload(each_in("{0}", reversed(lines_of("pg15-no-prefix.log"))));
+
+  Words records = lines_of("pg15.json");
+  std::ranges::stable_sort(records, std::greater{},
+                           [](const auto& record) { return record.substr(0, 40); });
+  expect_whole_workload(each_in("{0}", records));
+
+  const auto first_time = [](const std::string& time) {
+    const auto summary = summary_of("Time,Message\n\"" + time + "\",ERROR:  deadlock detected\n");
+    return summary.span.first ? Codec<Timestamp>::encode(summary.span.first->clock).substr(0, 16)
+                              : "";
+  };
+  EXPECT_EQ(first_time("3/4/2026, 3:14:05.748 PM"), "2026-03-04 15:14");
+  EXPECT_EQ(first_time("3/4/2026 12:14 AM"), "2026-03-04 00:14");
+  EXPECT_EQ(first_time("03.04.2026 15:14"), "2026-04-03 15:14");
+  EXPECT_EQ(first_time("25/12/2026 15:14"), "2026-12-25 15:14");
+  EXPECT_EQ(first_time("3/4/2026 15:14"), "");
 }
 
 TEST(LogWrappers, NewestFirst) {
@@ -149,6 +195,7 @@ TEST(LogWrappers, AnExcerptOrAMixCountsEachDeadlockOnce) {
 
   const std::string client =
       "E, [2026-12-25T15:12:20 #7] ERROR -- : PG::TRDeadlockDetected: ERROR:  deadlock detected\n"
+      "psql:pay.sql:3: ERROR:  deadlock detected\n"
       "psycopg2.errors.LockNotAvailable: canceling statement due to lock timeout\n";
   expect_whole_workload(client + log_text("pg15-upstream.log") + client);
 }

@@ -1,5 +1,6 @@
 #include "log/entry.hpp"
 
+#include <algorithm>
 #include <cctype>
 
 #include "log/log_time.hpp"
@@ -106,8 +107,15 @@ bool is_drivers_error(const Match& words, std::string_view line) {
   }
   const std::string_view before =
       words.before.substr(0, words.before.find_last_not_of(" \"'\\") + 1);
-  return before.empty() || before.ends_with(':') || before.ends_with(')') ||
-         before.ends_with('=') || line.find(sqlstate_of(words.phrase)) != std::string_view::npos;
+  const bool is_quoted = words.before.find_first_of("\"'", before.size()) != std::string_view::npos;
+  const auto is_after = [&](std::initializer_list<std::string_view> endings) {
+    return std::ranges::any_of(endings, [&](auto ending) { return before.ends_with(ending); });
+  };
+  // A server quotes bad input in the same way, after other words.
+  const bool is_introduced = is_quoted ? is_after({"essage:", "essage\":", "rror:", "rror(", "="})
+                                       : is_after({":", ")", "=", " -", "Handler]"});
+  return before.empty() || is_introduced ||
+         line.find(sqlstate_of(words.phrase)) != std::string_view::npos;
 }
 
 void append_to_field(std::string& field, std::string_view text) {

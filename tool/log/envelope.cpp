@@ -34,7 +34,8 @@ constexpr std::array wrappers{
     Wrapper{"%_MESSAGE="},                                    // journalctl -o export, -o verbose
     Wrapper{"<%n>1 %t %<%w %w%> %p %w - ", Wrapper::syslog},  // RFC 5424
     Wrapper{"<%n>"},
-    Wrapper{"%t "},                              // most of those below, and any --timestamps
+    Wrapper{"%t "},  // most of those below, and any --timestamps
+    Wrapper{"%t\t"},
     Wrapper{"stderr %w ", Wrapper::after_time},  // the log files of Kubernetes
     Wrapper{"stdout %w ", Wrapper::after_time},
     Wrapper{"%nO ", Wrapper::after_time},  // GitLab
@@ -56,22 +57,38 @@ bool is_capital(char byte) {
 }
 
 std::size_t length_to_space(std::string_view text, std::size_t from) {
-  return std::min(text.find(' ', from), text.size());
+  return std::min(text.find_first_of(" \t", from), text.size());
+}
+
+/// As Jenkins and `journalctl -o short-monotonic` have it.
+std::size_t length_of_bracketed_time(std::string_view text) {
+  const std::size_t end = text.substr(0, 40).find(']');
+  const std::string_view inside = text.substr(1, end == no_place ? 0 : end - 1);
+  const bool is_seconds = inside.size() > 7 && inside[inside.size() - 7] == '.' &&
+                          inside.find_first_not_of(" .0123456789") == no_place;
+  return is_seconds || starts_like(inside, "9999-99-99T99:99") ? end + 1 : no_place;
 }
 
 /// Not the server's own, which has a space after its date.
 std::size_t length_of_time(std::string_view text) {
-  if (starts_like(text, "9999-99-99T99:99") || starts_like(text, "9999999999.999999 ")) {
+  if (starts_like(text, "9999-99-99T99:99") || starts_like(text, "9999999999.999999 ") ||
+      starts_like(text, "9999999999999\t")) {
     return length_to_space(text, 0);
   }
-  if (text.empty() || !is_capital(text.front())) {
+  if (text.starts_with('[')) {
+    return length_of_bracketed_time(text);
+  }
+  if (text.empty() || is_digit(text.front())) {
     return no_place;
   }
-  if (starts_like(text, "___ _9 99:99:99")) {
-    return length_to_space(text, 7);
+  const std::size_t month = text.substr(0, 12).find_first_of(" :");  // in any language
+  if (month != no_place && month >= 3 && starts_like(text.substr(month), " _9 99:99:99")) {
+    return length_to_space(text, month + 4);
   }
   constexpr std::string_view with_weekday = "___ 9999-99-99 99:99:99 ";
-  return starts_like(text, with_weekday) ? length_to_space(text, with_weekday.size()) : no_place;
+  return is_capital(text.front()) && starts_like(text, with_weekday)
+             ? length_to_space(text, with_weekday.size())
+             : no_place;
 }
 
 /// A name or a number can look like anything, so it is known by the start of a log line after it.
@@ -168,6 +185,33 @@ void open_envelope(Envelope& line) {
       has_time = has_time || layout.find("%t") != no_place;
       line.is_syslog = line.is_syslog || kind == Wrapper::syslog;
     }
+  }
+}
+
+std::string_view without_prefix_like(std::string_view model, std::string_view text) {
+  std::string_view rest = text;
+  while (!model.empty() && !rest.empty()) {
+    const bool are_numbers = is_digit(model.front()) && is_digit(rest.front());
+    const auto plain = [](char byte) { return byte == ':' ? '-' : byte; };
+    if (!are_numbers && plain(model.front()) != plain(rest.front())) {
+      return text;
+    }
+    model.remove_prefix(are_numbers ? digits_in(model) : 1);
+    rest.remove_prefix(are_numbers ? digits_in(rest) : 1);
+  }
+  return model.size() <= 1 ? rest : text;
+}
+
+void JournalHeadings::place(std::string_view wrapped, Envelope& line) {
+  constexpr std::string_view export_time = "__REALTIME_TIMESTAMP=";
+  if (wrapped.starts_with(export_time)) {
+    time_ = wrapped.substr(export_time.size(), 20);
+  } else if (starts_like(wrapped, "___ 9999-99-99 99:99:99.999999 ") && wrapped.ends_with(']')) {
+    time_ = wrapped.substr(4, 32);
+  } else if (!time_.empty() &&
+             (wrapped.starts_with("MESSAGE=") || wrapped.starts_with("    MESSAGE="))) {
+    line.time = time_;
+    line.is_syslog = take_off("[%n-%#] ", line) || line.is_syslog;
   }
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 #include <string_view>
 
 namespace unknot::tool::logs {
@@ -26,5 +27,19 @@ struct Envelope {
 
 /// Takes off every wrapper that it knows.
 void open_envelope(Envelope& line);
+
+/// Takes off a prefix that differs from `model` only in its numbers, or as grep's : and - do.
+std::string_view without_prefix_like(std::string_view model, std::string_view text);
+
+/// In journalctl's export and verbose forms, an entry's time has a line of its own above the
+/// message.
+class JournalHeadings {
+ public:
+  /// Takes every line, as it was and with its wrappers off, and gives a message its time.
+  void place(std::string_view wrapped, Envelope& line);
+
+ private:
+  std::string time_;
+};
 
 }  // namespace unknot::tool::logs

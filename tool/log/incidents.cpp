@@ -26,7 +26,9 @@ bool has_grown_in_step(Milliseconds first_waited, Milliseconds waited,
     return growth > first_waited / 10;
   }
   const Milliseconds mismatch = std::chrono::abs(now->instant() - first->instant() - growth);
-  return now->has_fraction
+  // Some exports pad whole seconds with zeros.
+  const bool is_exact = now->clock != std::chrono::floor<std::chrono::seconds>(now->clock);
+  return is_exact
              ? mismatch < first_waited / 2
              : growth > first_waited / 10 && mismatch < (first_waited / 2) + Milliseconds{1000};
 }

@@ -66,9 +66,10 @@ bool LineReader::refill() {
         inside.find('\n') == std::string_view::npos && inside.find('\r') != std::string_view::npos;
     line_break_ = has_only_returns ? '\r' : '\n';
     const std::string_view start = unread_.substr(0, 16);
-    const auto zeros = std::ranges::count(start, '\0');
+    const bool alternates = std::ranges::count(start, '\0') == 8 &&
+                            start.find(std::string_view{"\0\0", 2}) == std::string_view::npos;
     has_wide_characters_ =
-        start.starts_with("\xFF\xFE") || start.starts_with("\xFE\xFF") || zeros == 8 || zeros == 12;
+        start.starts_with("\xFF\xFE") || start.starts_with("\xFE\xFF") || alternates;
   }
   return count > 0;
 }

@@ -128,6 +128,38 @@ std::optional<LogTime> syslog_time(std::string_view text) {
   return as_local(time);
 }
 
+/// As a spreadsheet or Azure's portal writes it. Empty if the day and the month could be swapped.
+std::optional<LogTime> spreadsheet_time(std::string_view text) {
+  const std::size_t first_length = digits_in(text);
+  const char separator = first_length < text.size() ? text[first_length] : ' ';
+  if (first_length == 0 || first_length > 2 || (separator != '/' && separator != '.')) {
+    return std::nullopt;
+  }
+  const unsigned first = number_in(text);
+  text.remove_prefix(first_length + 1);
+  const unsigned second = number_in(text);
+  text.remove_prefix(std::min(digits_in(text) + 1, text.size()));
+  const bool is_american = text.ends_with(" AM") || text.ends_with(" PM");
+  const bool has_day_first = separator == '.' || first > 12;
+  if (digits_in(text) != 4 || !(is_american || has_day_first || second > 12 || first == second)) {
+    return std::nullopt;
+  }
+  const chrono::year_month_day date{chrono::year{static_cast<int>(number_in(text))},
+                                    chrono::month{has_day_first ? second : first},
+                                    chrono::day{has_day_first ? first : second}};
+  text.remove_prefix(std::min(text.find_first_not_of(", ", 4), text.size()));
+  const std::string padded = (digits_in(text) == 1 ? "0" : "") + std::string{text};
+  std::string_view clock = padded;
+  if (!date.ok() || !starts_like(clock, "99:99")) {
+    return std::nullopt;
+  }
+  LogTime time{.clock = chrono::sys_days{date}};
+  time.clock += chrono::hours{(clock.ends_with(" PM") ? 12 : 0) -
+                              (is_american && clock.starts_with("12") ? 12 : 0)};
+  read_clock(clock, time);
+  return time;
+}
+
 /// The server's %n, or an export's number of seconds or of their fractions.
 LogTime epoch_time(std::string_view text) {
   std::string fraction{text.substr(text.substr(10).starts_with('.') ? 11 : 10, 6)};
@@ -191,7 +223,7 @@ std::optional<LogTime> time_in(std::string_view prefix) {
       return epoch_time(rest);
     }
   }
-  return syslog_time(prefix);
+  return digits_in(prefix) > 0 ? spreadsheet_time(prefix) : syslog_time(prefix);
 }
 
 LogTime in_local_zone(const LogTime& time) {

@@ -31,9 +31,14 @@ int likeness(const TimelineStep& logged, const TimelineStep& recorded) {
   return (is_same_sql ? 1 : 0) + (is_same_line(logged.site.line(), recorded.site.line()) ? 1 : 0);
 }
 
-/// 0 unless each side waits only at statements that the other waits at.
-int likeness(const DeadlockCase& logged, const DeadlockCase& recorded) {
-  std::vector<int> of_logged(logged.timeline.size());
+/// 0 unless each side waits only at statements that the other waits at, bystanders apart.
+int likeness(const DeadlockGroup& group, const DeadlockCase& recorded) {
+  const DeadlockCase& logged = group.example;
+  std::vector<int> of_logged;
+  of_logged.reserve(logged.timeline.size());
+  for (const TimelineStep& step : logged.timeline) {
+    of_logged.push_back(group.bystanders.contains(step.session) ? 2 : 0);
+  }
   int least = 2;
   for (const DeadlockParty& party : recorded.cycle) {
     if (!party.waits_for.step || recorded.sessions.at(party.session).is_gate) {
@@ -58,7 +63,7 @@ void match_findings(LogSummary& summary, const std::vector<RecordFinding>& findi
   for (DeadlockGroup& group : summary.deadlocks) {
     int best = 0;
     for (const RecordFinding& finding : findings) {  // the surest come first
-      if (const int alike = likeness(group.example, finding.deadlock); alike > best) {
+      if (const int alike = likeness(group, finding.deadlock); alike > best) {
         best = alike;
         group.finding = finding;
       }

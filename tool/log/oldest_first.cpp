@@ -1,6 +1,6 @@
 #include "log/oldest_first.hpp"
 
-#include "log/labels.hpp"
+#include "log/entry.hpp"
 #include "log/log_time.hpp"
 
 namespace unknot::tool::logs {
@@ -50,8 +50,29 @@ bool OldestFirst::starts_moment(const Envelope& line) {
   if (labelled) {
     first_of_moment_ = first_of_moment_.value_or(labelled->label);
     last_of_moment_ = labelled->label;
+    const Stage stage = stage_of(*labelled);
+    balance_within_moments_ += is_next(last_stage_, stage) ? 1 : 0;
+    balance_within_moments_ -= is_next(stage, last_stage_) ? 1 : 0;
+    last_stage_ = stage;
   }
   return is_new;
+}
+
+OldestFirst::Stage OldestFirst::stage_of(const LabelledLine& line) {
+  if (line.label == Label::context || line.label == Label::statement) {
+    return line.label == Label::context ? Stage::context : Stage::statement;
+  }
+  const std::string_view message = line.text.substr(line.text.starts_with("40P01: ") ? 7 : 0);
+  const std::optional<Phrase> kind = kind_of_message(line.label, "", message);
+  if (kind == Phrase::detected_deadlock) {
+    return Stage::detection;
+  }
+  return kind == Phrase::deadlock ? Stage::deadlock : Stage::other;
+}
+
+bool OldestFirst::is_next(Stage earlier, Stage later) {
+  return (earlier == Stage::context && later == Stage::statement) ||
+         (earlier == Stage::detection && later == Stage::deadlock);
 }
 
 void OldestFirst::end_moment() {
@@ -59,6 +80,7 @@ void OldestFirst::end_moment() {
   balance_within_moments_ -= first_of_moment_ > Label::other_severity ? 1 : 0;
   first_of_moment_.reset();
   last_of_moment_.reset();
+  last_stage_ = Stage::other;
 }
 
 void OldestFirst::finish() {

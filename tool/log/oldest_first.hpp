@@ -7,7 +7,7 @@
 #include <string>
 
 #include "log/envelope.hpp"
-#include "log/languages.hpp"
+#include "log/labels.hpp"
 #include "log/spool.hpp"
 #include "model/log_summary.hpp"
 
@@ -36,6 +36,11 @@ class OldestFirst {
     bool note(std::string_view text);
   };
 
+  /// Lines that the server writes straight after one another, and so show which way a moment runs.
+  enum class Stage { other, context, statement, detection, deadlock };
+  static Stage stage_of(const LabelledLine& line);
+  static bool is_next(Stage earlier, Stage later);
+
   void hold(const Envelope& line, bool starts_unit);
   bool starts_moment(const Envelope& line);
   void end_moment();
@@ -50,6 +55,7 @@ class OldestFirst {
   // A sort may leave the units of one moment in either order. An entry's first line tells which.
   std::optional<Label> first_of_moment_;
   std::optional<Label> last_of_moment_;
+  Stage last_stage_ = Stage::other;
   int balance_within_moments_ = 0;
 };
 

@@ -24,6 +24,12 @@ const std::unordered_map<std::string_view, Field>& field_names() {
       {"line", weak_message},  // Loki
       {"body", weak_message},  // OpenTelemetry
       {"raw", weak_message},   // Splunk
+      {"error", error},
+      {"err", error},
+      {"exception", error},
+      {"excinfo", error},
+      {"stack", error},
+      {"stacktrace", error},
       {"errorseverity", severity},
       {"errorlevel", severity},  // Azure
       {"statecode", sqlstate},
@@ -127,6 +133,10 @@ std::string_view as_log_lines(const Record& record, Envelope& around, std::strin
   around.time = record[Field::time].empty() ? around.time : record[Field::time];
   around.source = record[Field::source].empty() ? around.source : record[Field::source];
   std::string_view message = record.message();
+  if (!record[Field::error].empty() && lock_words_in(record[Field::error]) &&
+      !lock_words_in(message)) {
+    return record[Field::error];
+  }
   if (message.empty()) {  // perhaps under a name that is not known
     const std::string_view other =
         record[Field::value].empty() ? record[Field::other] : record[Field::value];
@@ -144,6 +154,9 @@ std::string_view as_log_lines(const Record& record, Envelope& around, std::strin
     if (labelled->label > Label::other_severity) {
       return message;
     }
+    // The portal's own column has no zone, and the reader's local form.
+    around.time = labelled->prefix.empty() || starts_like(around.time, "9999") ? around.time
+                                                                               : labelled->prefix;
     message.remove_prefix(static_cast<std::size_t>(labelled->text.data() - message.data()));
   }
   scratch.assign(severity).append(around.is_from_server ? ":  " : ": ");

@@ -13,6 +13,7 @@ namespace unknot::tool::logs {
 enum class Field {
   message,       ///< the server's message, or whole lines of its log
   weak_message,  ///< the same, unless there is one of those
+  error,         ///< beside an application's own message
   severity,
   sqlstate,
   detail,

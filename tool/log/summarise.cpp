@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <filesystem>
-#include <set>
 #include <span>
 
 #include <fmt/format.h>
@@ -11,6 +10,7 @@
 
 #include "log/incidents.hpp"
 #include "log/oldest_first.hpp"
+#include "log/overlap.hpp"
 #include "log/text_entries.hpp"
 #include "log/unwrapper.hpp"
 #include "values/utf8.hpp"
@@ -114,6 +114,12 @@ class LogSet {
     summary.files = files_read_;
     summary.is_complete = is_complete_;
     std::ranges::move(notes_, std::back_inserter(summary.notes));
+    if (overlap_.repeats() > 0) {
+      summary.notes.push_back(
+          fmt::format("Entries that an earlier file has too, and that are counted twice: {}, "
+                      "starting at {}. Name only one of the files.",
+                      overlap_.repeats(), overlap_.first_repeat()));
+    }
     if (repeats_ > 0) {
       summary.notes.push_back(fmt::format(
           "Errors printed by clients are left out, since the server logged its own: {}.",
@@ -122,8 +128,7 @@ class LogSet {
     if (!assumed_zone_.empty()) {
       summary.notes.push_back(
           fmt::format("{} can mean several zones, and was taken for this machine's. If the "
-                      "server's is another, "
-                      "name it with --time-zone.",
+                      "server's is another, name it with --time-zone.",
                       assumed_zone_));
     }
     if (!skipped_.empty()) {
@@ -137,6 +142,7 @@ class LogSet {
     LineReader lines{text.bytes};
     TextEntries entries{[&](Entry entry) {
       entry.time = zoned(entry.time);
+      overlap_.add(entry, text.name);
       incidents_.add(entry, text.name);
     }};
     OldestFirst order{[&](const Envelope& line) { entries.add(line); }};
@@ -164,12 +170,12 @@ class LogSet {
     if (const std::string damage = text.bytes.damage(); !damage.empty()) {
       note_loss(fmt::format("{} is damaged after line {} ({})", text.name, lines.number(), damage));
     } else if (unwrapper.broken_line() > 0 && entries.is_recognised()) {
-      note_loss(fmt::format("{} has JSON that is damaged, at line {}", text.name,
+      note_loss(fmt::format("{} has JSON or YAML that is damaged, at line {}", text.name,
                             unwrapper.broken_line()));
     }
     if (entries.is_recognised() || notes_.size() > notes_before) {
       ++files_read_;
-      note_if_twin(text.name);
+      overlap_.end_file();
       span_.include(zoned(entries.span().first));
       span_.include(zoned(entries.span().last));
       repeats_ += entries.witnesses().repeats_left_out();
@@ -202,7 +208,7 @@ class LogSet {
 
   void note_loss(const std::string& what) {
     is_complete_ = false;
-    notes_.push_back(what + ". The counts may be low.");
+    notes_.push_back(what + ". The counts may be wrong.");
   }
 
   std::optional<LogTime> zoned(std::optional<LogTime> time) {
@@ -213,18 +219,6 @@ class LogSet {
       assumed_zone_ = time->zone;
     }
     return time;
-  }
-
-  void note_if_twin(const fs::path& path) {
-    const bool is_destination =
-        path.extension() == ".log" || path.extension() == ".csv" || path.extension() == ".json";
-    if (is_destination && !stems_.insert(path.parent_path() / path.stem()).second &&
-        !std::exchange(has_twins_, true)) {
-      notes_.push_back(fmt::format(
-          "{} has a twin under the same name. If the server logs to both, each event is counted "
-          "twice: name only one kind of file.",
-          path.string()));
-    }
   }
 
   [[nodiscard]] std::string skipped_in_words() const {
@@ -246,8 +240,7 @@ class LogSet {
   std::size_t repeats_ = 0;
   std::string assumed_zone_;
   bool is_complete_ = true;
-  bool has_twins_ = false;
-  std::set<fs::path> stems_;
+  Overlap overlap_;
   TimeSpan span_;
   std::vector<std::string> notes_;
   std::vector<std::string> skipped_;

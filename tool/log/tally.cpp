@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include "log/phrases.hpp"
+#include "sql/form.hpp"
 #include "sql/normalised.hpp"
 #include "sql/tags.hpp"
 #include "values/secrets.hpp"
@@ -92,12 +93,41 @@ DeadlockGroup::Shape extent_of(const std::vector<Waiter>& cycle) {
   return is_closed(cycle) ? DeadlockGroup::Shape::whole : DeadlockGroup::Shape::partial;
 }
 
+/// The server names the table only for the victim, and otherwise at best gives its number. A plain
+/// statement names it too, unless a trigger or a foreign key is at work.
+LockUse lock_of(const Waiter& party, const Waiter& victim) {
+  LockUse lock = party.lock;
+  const bool is_unnamed = lock.target.table.empty() || lock.target.table.starts_with("OID ");
+  if (lock.target.kind != Kind::row || !is_unnamed || victim.lock.cause.kind != LockCause{}.kind) {
+    return lock;
+  }
+  const auto form = FormCache{}.form_of(detail::valid_utf8(party.sql));
+  const bool locks_its_own = form->kind == SqlForm::Kind::update ||
+                             form->kind == SqlForm::Kind::erase ||
+                             form->kind == SqlForm::Kind::locking_read;
+  if (locks_its_own && form->tables.size() == 1) {
+    lock.target.table = form->tables.front().name;
+  }
+  return lock;
+}
+
+/// One that is first in a row's queue is in the cycle only because the next waits behind it.
+std::set<std::size_t> bystanders_in(const std::vector<Waiter>& cycle) {
+  std::set<std::size_t> places;
+  for (std::size_t place = 0; place < cycle.size() && is_closed(cycle); ++place) {
+    if (cycle[place].lock.target.kind == Kind::row && !cycle[place].waits_for_transaction) {
+      places.insert((place + 1) % cycle.size());
+    }
+  }
+  return places;
+}
+
 DeadlockCase example_of(const std::vector<Waiter>& cycle) {
   DeadlockCase found{.victim = 0, .only_waits = true};
   for (std::size_t place = 0; place < std::min(cycle.size(), longest_example_cycle); ++place) {
     const Waiter& party = cycle[place];
     found.sessions.push_back({process_name(party.pid)});
-    found.cycle.push_back({.session = place, .waits_for = party.lock});
+    found.cycle.push_back({.session = place, .waits_for = lock_of(party, cycle.front())});
     if (!party.sql.empty()) {
       found.cycle.back().waits_for.step = found.timeline.size();
       found.timeline.push_back({.session = place,
@@ -157,6 +187,7 @@ void Tally::add_deadlock(const LoggedDeadlock& deadlock) {
   if (++group.count == 1) {
     group.shape = extent;
     group.example = example_of(deadlock.cycle);
+    group.bystanders = bystanders_in(deadlock.cycle);
     group.origin = deadlock.occurrence.origin;
   }
   group.caught += deadlock.was_caught ? 1U : 0U;

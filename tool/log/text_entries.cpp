@@ -1,7 +1,6 @@
 #include "log/text_entries.hpp"
 
 #include <algorithm>
-#include <array>
 #include <ranges>
 
 #include "log/log_time.hpp"
@@ -53,16 +52,6 @@ std::string_view sqlstate_before(std::string_view text) {
   const bool has_one = starts_like(text, "_____: ") &&
                        text.find_first_not_of("0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ") == 5;
   return text.substr(0, has_one ? 5 : 0);
-}
-
-/// How runtimes say that the next error is the same one, wrapped or unwrapped.
-bool chains_errors(std::string_view text) {
-  constexpr std::array<std::string_view, 9> signs{
-      "Caused by",  "direct cause of the", "During handling of the", "[cause]", "parent: ",
-      "original: ", "driverError: ",       "MessageText: ",          "---> "};
-  text = text.substr(0, 80);
-  return std::ranges::any_of(signs,
-                             [&](auto sign) { return text.find(sign) != std::string_view::npos; });
 }
 
 }  // namespace
@@ -178,6 +167,9 @@ bool TextEntries::continues(const Envelope& line, const std::optional<LabelledLi
   if (!source.indent || indent <= *source.indent || source.uses_tabs) {
     return false;
   }
+  if (!source.is_server && indent < tab_width / 2 && lock_words_in(line.text)) {
+    return false;  // a runtime sets an inner exception in a little
+  }
   const bool is_padding =
       labelled && labelled->has_two_spaces &&
       (labelled->prefix.size() == source.prefix_length || indent == *source.indent + 1);
@@ -221,19 +213,16 @@ void TextEntries::add_other(Envelope line, const std::optional<LabelledLine>& la
   const bool is_clients =
       previous != nullptr && !witnesses_.is_server(line.source, previous->voice);
   const std::optional<Match> words = lock_words_in(line.text);
-  if (is_clients) {
-    previous->is_chained = previous->is_chained || chains_errors(line.text);
-  }
   if (words && is_drivers_error(*words, line.text)) {
-    if (!is_clients || !previous->is_chained || previous->entry.kind != words->phrase) {
-      const LabelledLine error{Label::error, words->before, line.text.substr(words->before.size()),
-                               false};
-      source.indent = source.is_server ? source.indent : std::nullopt;
-      start_entry(line, error);
-      return;
-    }
-    previous->is_chained = false;
-  } else if (words && !is_clients && (previous == nullptr || words->phrase != Phrase::waits_for)) {
+    const LabelledLine error{Label::error, words->before, line.text.substr(words->before.size()),
+                             false};
+    source.indent = source.is_server ? source.indent : std::nullopt;
+    start_entry(line, error);
+    return;
+  }
+  if (is_clients) {
+    previous->leads_on = previous->leads_on || chains_errors(line.text);
+  } else if (words && (previous == nullptr || words->phrase != Phrase::waits_for)) {
     const bool is_wait = words->phrase < Phrase::other_lock_message;
     (is_wait ? strange_ : mentions_).note(line.line_number, line.text);
     return;
@@ -248,15 +237,9 @@ void TextEntries::start_entry(const Envelope& line, const LabelledLine& labelled
   const std::string_view sqlstate = sqlstate_before(labelled.text);
   const std::string_view message = labelled.text.substr(sqlstate.empty() ? 0 : 7);
   const std::optional<Phrase> kind = kind_of_message(labelled.label, sqlstate, message);
+  bool is_chained = false;
   if (Gathering* previous = gathering_.empty() ? nullptr : open_entry_of(line)) {
-    if (previous->is_chained && previous->entry.kind == kind &&
-        !witnesses_.is_server(line.source, Voice::of(labelled))) {
-      previous->is_chained = false;
-      return;
-    }
-    if (previous->entry.kind == kind && chains_errors(labelled.prefix)) {
-      return;
-    }
+    is_chained = previous->leads_on;
     previous->is_open = false;
     pass_on_entries();
   }
@@ -267,6 +250,7 @@ void TextEntries::start_entry(const Envelope& line, const LabelledLine& labelled
   }
   if (kind) {
     open(line, labelled, *kind, message);
+    gathering_.back().printing = Printing::of(labelled, is_chained);
   } else if (is_strange_message(labelled.label, message)) {
     strange_.note(line.line_number, message);
   } else if (labelled.label != Label::log && !source_of(line.source).is_server &&
@@ -344,7 +328,7 @@ void TextEntries::pass_on_entries() {
     has_deadlock_without_detail_ =
         has_deadlock_without_detail_ || (ended.entry.kind == Phrase::deadlock &&
                                          ended.entry.detail.empty() && ended.voice.has_two_spaces);
-    witnesses_.add(std::move(ended.entry), ended.voice);
+    witnesses_.add(std::move(ended.entry), ended.voice, ended.printing);
   }
 }
 

@@ -57,7 +57,8 @@ class TextEntries {
     std::uint32_t writer = 0;                      ///< 0 if lines are not told apart by their pids
     std::string Entry::* field = &Entry::message;  ///< null while in one that is not kept
     bool is_open = true;
-    bool is_chained = false;  ///< a client has said that another exception wraps this one
+    bool leads_on = false;  ///< a client has said that another exception wraps this one
+    Printing printing{};
   };
 
   bool passes_over_traffic(const Envelope& line, const Source& source);

@@ -3,11 +3,15 @@
 #include <algorithm>
 #include <utility>
 
+#include "log/entry.hpp"
+#include "log/labels.hpp"
 #include "log/log_time.hpp"
+#include "log/yaml_records.hpp"
 
 namespace unknot::tool::logs {
 namespace {
 
+constexpr std::size_t nowhere = std::string_view::npos;
 constexpr std::size_t longest_copied_json = 64U << 10U;
 
 std::string_view without_spaces(std::string_view text) {
@@ -25,6 +29,36 @@ bool starts_json(std::string_view text) {
   }
   return text.starts_with('{') && (without_spaces(text.substr(1)).empty() ||
                                    without_spaces(text.substr(1)).starts_with('"'));
+}
+
+/// Where JSON starts behind a prefix that no wrapper fits, such as stern's.
+std::size_t start_of_late_json(std::string_view text) {
+  const std::size_t start = text.ends_with('}') ? text.substr(0, 250).find("{\"") : nowhere;
+  const std::string_view prefix = text.substr(0, start);
+  const bool is_own_text =
+      start == nowhere || text.starts_with('\t') || split_at_label(prefix) || lock_words_in(prefix);
+  return is_own_text ? nowhere : start;
+}
+
+/// A document around one string or one field, as jq and grep leave them. Empty for other text.
+std::string around_fragment(std::string_view text) {
+  text = without_spaces(text);
+  text.remove_suffix(text.ends_with(',') ? 1 : 0);
+  if (text.size() < 2 || !text.starts_with('"') || !text.ends_with('"')) {
+    return "";
+  }
+  const bool is_field = text.substr(text.find('"', 1)).starts_with("\":");
+  return is_field ? '{' + std::string{text} + '}' : '[' + std::string{text} + ']';
+}
+
+/// The tab before the next event, where `aws --output text` has put them all on one line.
+std::size_t joint_in(std::string_view text) {
+  for (std::size_t tab = text.find('\t', 1); tab != nowhere; tab = text.find('\t', tab + 1)) {
+    if (starts_like(text.substr(tab + 1), "9999-99-99 99:99:99")) {
+      return tab;
+    }
+  }
+  return nowhere;
 }
 
 std::string_view without_colour(std::string_view text, std::string& scratch) {
@@ -62,17 +96,30 @@ Unwrapper::Unwrapper(LineReader& lines, Sink sink)
       }) {}
 
 bool Unwrapper::read_some() {
-  const std::optional<std::string_view> text = unread_ ? std::exchange(unread_, {}) : lines_.next();
+  std::optional<std::string_view> text = unread_ ? std::exchange(unread_, {}) : lines_.next();
   if (!text) {
     csv_.finish();
     return false;
   }
-  const bool is_first = is_blank_ && text->find_first_not_of(" \t") != std::string_view::npos;
+  const bool is_first = is_blank_ && text->find_first_not_of(" \t") != nowhere && *text != "---";
   is_blank_ = is_blank_ && !is_first;
+  if (is_first && starts_yaml(*text)) {
+    open_yaml(*text);
+    return true;
+  }
+  if (is_first) {
+    is_tab_joined_ =
+        split_at_label(text->substr(0, joint_in(*text))).has_value() && joint_in(*text) != nowhere;
+  }
+  if (const std::size_t joint = is_tab_joined_ ? joint_in(*text) : nowhere; joint != nowhere) {
+    unread_ = text->substr(joint + 1);
+    text = text->substr(0, joint);
+  }
   starts_unit_ = true;
   const Envelope line{.text = *text, .line_number = lines_.number()};
-  is_bare_ = !csv_.expects_more() && is_plainly_bare(*text);
-  if (is_bare_) {
+  const bool is_bare = !csv_.expects_more() && is_plainly_bare(*text);
+  is_bare_ = is_bare && !is_tab_joined_;
+  if (is_bare) {
     sink_(line, true);
   } else if (!is_first || !csv_.try_header(*text)) {
     open_line(line, 0);
@@ -93,22 +140,49 @@ void Unwrapper::open_line(Envelope line, std::size_t depth) {
     }
     return;
   }
-  const bool is_bare_csv = !is_in_csv_record_ && csv_.expects_more() && csv_source_.empty();
-  if (!is_bare_csv) {
+  const std::string_view wrapped = line.text;
+  if (!is_in_csv_record_ && csv_.expects_more() && csv_source_.empty()) {
+    line.text = without_prefix_like(csv_prefix_, line.text);
+  } else {
     line.text = without_colour(line.text, layers_.at(depth).without_colour);
     open_envelope(line);
+    journal_.place(wrapped, line);
   }
   if (!is_in_csv_record_) {
     if (!csv_.is_in_record()) {
       csv_source_ = line.source;
       csv_line_ = line.line_number;
+      csv_prefix_ =
+          wrapped.substr(0, wrapped.ends_with(line.text) ? wrapped.size() - line.text.size() : 0);
     }
     if (line.source == csv_source_ && csv_.add(line.text)) {
       return;
     }
   }
-  if (!starts_json(line.text) || !open_json(line, depth)) {
+  if (!(starts_json(line.text) ? open_json(line, depth) : open_part_of_json(line, depth))) {
     pass_on(line);
+  }
+}
+
+bool Unwrapper::open_part_of_json(const Envelope& line, std::size_t depth) {
+  const std::string document = around_fragment(line.text);
+  const std::size_t start = document.empty() ? start_of_late_json(line.text) : nowhere;
+  if (document.empty() && start == nowhere) {
+    return false;
+  }
+  const std::size_t records_before = records_;
+  const auto sink = [&](const Record& record) { open_record(record, line, depth); };
+  layers_.at(depth).json.read(document.empty() ? line.text.substr(start) : document, {}, sink);
+  return records_ > records_before;
+}
+
+void Unwrapper::open_yaml(std::string_view first_line) {
+  const auto sink = [&](const Record& record) {
+    starts_unit_ = true;
+    open_record(record, {.line_number = lines_.number()}, 0);
+  };
+  if (!read_yaml(first_line, lines_, sink)) {
+    broken_line_ = lines_.number();
   }
 }
 

@@ -26,7 +26,7 @@ class Unwrapper {
   /// Whether the last line had no wrapper, and nothing of it is left to read.
   [[nodiscard]] bool is_bare() const { return is_bare_; }
   [[nodiscard]] bool is_blank() const { return is_blank_; }
-  /// The first line at which a JSON document that held records broke off, or 0.
+  /// The first line at which a document that held records broke off, or 0.
   [[nodiscard]] std::size_t broken_line() const { return broken_line_; }
 
  private:
@@ -40,20 +40,25 @@ class Unwrapper {
 
   void open_line(Envelope line, std::size_t depth);
   bool open_json(const Envelope& line, std::size_t depth);
+  bool open_part_of_json(const Envelope& line, std::size_t depth);
+  void open_yaml(std::string_view first_line);
   void open_record(const Record& record, Envelope around, std::size_t depth);
   void pass_on(Envelope line);
 
   LineReader& lines_;
   Sink sink_;
   std::array<Layer, most_layers> layers_;
+  JournalHeadings journal_;
   CsvRecords csv_;
   std::string csv_source_;
+  std::string csv_prefix_;  // of the record's first line
   std::size_t csv_line_ = 0;
   bool is_in_csv_record_ = false;
   std::optional<std::string_view> unread_;
   bool starts_unit_ = true;
   bool is_blank_ = true;
   bool is_bare_ = false;
+  bool is_tab_joined_ = false;
   std::size_t records_ = 0;
   std::size_t broken_line_ = 0;
 };

@@ -18,7 +18,11 @@ bool is_error(Phrase kind) {
 Voice Voice::of(const LabelledLine& line) {
   const std::string_view prefix = line.prefix;
   const bool ends_with_colon = prefix.size() > 2 && prefix.ends_with(": ");
+  char opening = prefix.empty() ? ' ' : prefix.front();
+  opening = is_digit(opening) ? '0' : opening;
+  opening = std::isalpha(static_cast<unsigned char>(opening)) != 0 ? 'a' : opening;
   return {.has_two_spaces = line.has_two_spaces,
+          .opening = opening,
           .has_number = std::ranges::any_of(prefix, is_digit),
           .ends_with_name = ends_with_colon && std::isalpha(static_cast<unsigned char>(
                                                    prefix[prefix.size() - 3])) != 0};
@@ -36,16 +40,20 @@ bool Witnesses::is_server(std::string_view source, Voice voice) const {
                                   : servers_.size() == most_servers;
 }
 
-void Witnesses::add(Entry entry, Voice voice) {
+void Witnesses::add(Entry entry, Voice voice, const Printing& printing) {
   if (is_server(entry.source, voice) || !is_error(entry.kind)) {
     kinds_from_servers_.insert(entry.kind);
     count(std::move(entry));
     return;
   }
-  doubtful_.emplace_back(std::move(entry), voice);
-  if (doubtful_.size() > most_doubtful_entries) {
+  if (!doubtful_.empty() && printings_.absorb(doubtful_.back().first, entry, printing)) {
+    return;
+  }
+  if (doubtful_.size() == most_doubtful_entries) {
     finish();
   }
+  printings_.start(entry, printing);
+  doubtful_.emplace_back(std::move(entry), voice);
 }
 
 void Witnesses::finish() {

@@ -9,12 +9,14 @@
 
 #include "log/entry.hpp"
 #include "log/labels.hpp"
+#include "log/printings.hpp"
 
 namespace unknot::tool::logs {
 
 /// What tells the server's lines from a client's, where nothing names their source.
 struct Voice {
   bool has_two_spaces = false;
+  char opening = ' ';           ///< of the prefix. All letters are one, and so are all digits
   bool has_number = false;      ///< in the prefix: a time or a pid
   bool ends_with_name = false;  ///< as "PG::Error: " does
 
@@ -29,7 +31,7 @@ class Witnesses {
   void note_server(std::string_view source, Voice voice);
   [[nodiscard]] bool is_server(std::string_view source, Voice voice) const;
 
-  void add(Entry entry, Voice voice);
+  void add(Entry entry, Voice voice, const Printing& printing);
   void finish();
 
   [[nodiscard]] bool has_servers_errors() const;
@@ -43,6 +45,7 @@ class Witnesses {
   std::map<std::string, std::set<Voice>, std::less<>> servers_;
   std::set<Phrase> kinds_from_servers_;
   std::vector<std::pair<Entry, Voice>> doubtful_;
+  Printings printings_;  // of the last of those
   std::size_t counted_ = 0;
   std::size_t left_out_ = 0;
 };

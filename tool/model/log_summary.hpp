@@ -4,6 +4,7 @@
 #include <chrono>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -51,6 +52,8 @@ struct DeadlockGroup {
   std::size_t caught = 0;
   TimeSpan span{};
   DeadlockCase example{};
+  /// The example's sessions that only stood ahead of another in a row's queue.
+  std::set<std::size_t> bystanders{};
   std::string origin{};  ///< the example's "file:line"
   /// In a recording, if one was given and has it.
   std::optional<RecordFinding> finding{};

@@ -83,7 +83,8 @@ std::vector<std::pair<std::string, std::string>> group_facts(const DeadlockGroup
                        fmt::format("finding {} {}", group.finding->id,
                                    places_in_words(sites_of(group.finding->deadlock))));
   }
-  facts.emplace_back("likely cause", diagnose(group.example).cause);
+  facts.emplace_back("likely cause",
+                     diagnose(group.finding ? group.finding->deadlock : group.example).cause);
   return facts;
 }
 
@@ -99,8 +100,7 @@ std::vector<std::string> log_notes(const LogSummary& summary) {
   if (summary.has_recording && unmatched > 0) {
     notes.push_back(
         fmt::format("Shapes with no finding in the recording: {}. Its tests may not run those "
-                    "statements, or the "
-                    "log may lack them.",
+                    "statements, or the log may lack them.",
                     unmatched));
   } else if (unmatched > 0) {
     notes.emplace_back(

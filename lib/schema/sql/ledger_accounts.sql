@@ -153,7 +153,8 @@ BEGIN
 
   RETURN QUERY EXECUTE format($page$
     SELECT entry.position, entry.created_at, entry.id, entry.leg, entry.legs, line.other,
-           line.change, line.balance, entry.reverses, entry.metadata
+           round(line.change, greatest(scale(line.change), scale(line.balance))), line.balance,
+           entry.reverses, entry.metadata
     FROM (SELECT key_column, key,
                  hashtextextended(key COLLATE "C", hashtext(($3 || $4) COLLATE "C")) AS hash
           FROM unnest($1, $2) AS given(key_column, key)) AS named,

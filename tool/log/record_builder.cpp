@@ -1,0 +1,91 @@
+#include "log/record_builder.hpp"
+
+#include "log/phrases.hpp"
+
+namespace unknot::tool::logs {
+namespace {
+
+std::size_t quick_hash(std::string_view name) {
+  const auto byte = [&](std::size_t at) -> std::size_t {
+    return static_cast<unsigned char>(name[at]);
+  };
+  const std::size_t size = name.size();
+  return size == 0 ? 0 : (size * 131) + (byte(0) * 31) + (byte(size / 2) * 7) + byte(size - 1);
+}
+
+/// Supabase puts them in arrays beside the message.
+bool has_only_details(const Record& record) {
+  return record.message().empty() && !record[Field::severity].empty();
+}
+
+}  // namespace
+
+void RecordBuilder::start(const RecordSink& sink) {
+  sink_ = &sink;
+  depth_ = 0;
+}
+
+void RecordBuilder::finish() {
+  while (depth_ > 0) {
+    close();
+  }
+}
+
+bool RecordBuilder::open(bool is_array) {
+  if (depth_ == levels_.size()) {
+    return false;
+  }
+  const Field key = is_array && depth_ > 0 ? innermost().key : Field::other;
+  Level& level = levels_.at(depth_++);
+  level.record.clear();
+  level.bytes.clear();
+  level.key = key;
+  level.is_array = is_array;
+  return true;
+}
+
+void RecordBuilder::close() {
+  const Level& level = levels_.at(--depth_);
+  const Record& record = level.record;
+  const bool stands_alone = depth_ == 0 || innermost().is_array;
+  if (!level.bytes.empty() && !stands_alone) {
+    innermost().record.set(Field::message, level.bytes);
+  } else if (depth_ > 0 && !record[Field::name].empty() && record.message().empty()) {
+    innermost().record.set(field_named(record[Field::name]), record[Field::value]);
+  } else if (stands_alone && (depth_ == 0 || !has_only_details(record))) {
+    (*sink_)(record);
+  } else {
+    innermost().record.absorb(record);
+  }
+}
+
+void RecordBuilder::add_key(std::string_view name) {
+  auto& [known, field] = names_.at(quick_hash(name) % names_.size());
+  if (known != name || name.empty()) {
+    known = name;
+    field = field_named(name);
+  }
+  innermost().key = field;
+}
+
+void RecordBuilder::add_text(std::string_view text) {
+  if (depth_ > 0 && !innermost().is_array) {
+    innermost().record.set(innermost().key, text);
+    return;
+  }
+  const bool is_message = depth_ > 0 && innermost().key == Field::message;
+  element_.clear();
+  element_.set(is_message ? Field::message : Field::other, text);
+  (*sink_)(element_);
+}
+
+void RecordBuilder::add_number(std::string_view digits) {
+  Level& level = innermost();
+  if (!level.is_array) {
+    level.record.set(level.key == Field::weak_message ? Field::other : level.key, digits);
+  } else if (level.key == Field::message && level.bytes.size() < longest_text) {
+    level.bytes += static_cast<char>(number_in(digits));  // journald, if it is not UTF-8
+  }
+}
+
+}  // namespace unknot::tool::logs

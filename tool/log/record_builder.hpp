@@ -1,0 +1,47 @@
+// Finds the records in a document of nested objects and arrays, whether it is JSON or YAML.
+#pragma once
+
+#include <array>
+#include <string>
+#include <string_view>
+
+#include "log/record.hpp"
+
+namespace unknot::tool::logs {
+
+/// An object is a record if it has a message and is not the value of another's field. Otherwise its
+/// fields go to the one around it.
+class RecordBuilder {
+ public:
+  static constexpr std::size_t longest_text = 256U << 20U;
+
+  void start(const RecordSink& sink);
+  /// Closes whatever is still open.
+  void finish();
+
+  /// False if it is nested too deep.
+  bool open(bool is_array);
+  void close();
+  void add_key(std::string_view name);
+  void add_text(std::string_view text);
+  void add_number(std::string_view digits);
+
+ private:
+  struct Level {
+    Record record;
+    std::string bytes;
+    Field key = Field::other;  ///< for an array, the one that it is the value of
+    bool is_array = false;
+  };
+
+  Level& innermost() { return levels_.at(depth_ - 1); }
+
+  const RecordSink* sink_ = nullptr;
+  std::array<Level, 32> levels_;
+  std::size_t depth_ = 0;
+  Record element_;
+  /// An export has the same few names over and over.
+  std::array<std::pair<std::string, Field>, 509> names_;
+};
+
+}  // namespace unknot::tool::logs
