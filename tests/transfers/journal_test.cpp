@@ -1,3 +1,5 @@
+#include <csignal>
+
 #include "transfers/fixture.hpp"
 
 namespace unknot::test {
@@ -100,6 +102,29 @@ TEST_F(Journal, FollowingStopsShortOfATransferThatMayYetCommit) {
   EXPECT_EQ(ids(follow_journal(pool, 3, impatient)), "e");
   EXPECT_EQ(ids(follow_journal(pool, 0, {.max_rows = 2})), "ab");
   EXPECT_EQ(ids(follow_journal(pool, 5)), "");
+}
+
+// A waiter holds a lock on the id that it waited for, until it next runs.
+TEST_F(Journal, FollowingWaitsForAWriterThatWasJustWoken) {
+  const std::string lock_a_row = "SELECT FROM accounts WHERE id = 3 FOR NO KEY UPDATE";
+  Connection early = holding(lock_a_row);
+  Connection late = holding(open_transfer("a"));
+  const int late_backend = late.exec("SELECT pg_backend_pid()").value<int>();
+  auto woken = in_background([&] { late.exec(lock_a_row); });
+  wait_for_waiters();
+  pay({1, 2, 1, "b"});
+  ASSERT_EQ(kill(late_backend, SIGSTOP), 0);
+  early.exec("COMMIT");
+
+  auto page = in_background([&] { return follow_journal(pool, 0, {.max_wait = 1s}); });
+  wait_until("the follower waits, or has given up", [&] {
+    return page.wait_for(0s) == std::future_status::ready ||
+           count("pg_stat_activity WHERE wait_event = 'PgSleep' AND datname = current_database()") >
+               0;
+  });
+  kill(late_backend, SIGCONT);
+  woken.get();
+  EXPECT_EQ(ids(page.get()), "");
 }
 
 TEST_F(Journal, FollowingRefusesASnapshotThatCouldSkip) {

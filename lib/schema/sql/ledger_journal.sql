@@ -91,9 +91,11 @@ BEGIN
         WHERE t.position > after_position ORDER BY t.position LIMIT max_rows) AS page;
 
   IF horizon IS DISTINCT FROM gapless_to THEN
-    -- A transaction is named by its id where it has one, which outlasts PREPARE TRANSACTION.
+    -- A transaction is named by its id where it has one, which outlasts PREPARE TRANSACTION. An id
+    -- that it holds in a weaker mode is one that it has just waited for.
     SELECT array_agg(name) INTO writers FROM (
-      SELECT coalesce(min(transactionid::text::bigint)::text, virtualtransaction) AS name
+      SELECT coalesce(min(transactionid::text::bigint) FILTER (WHERE mode = 'ExclusiveLock')::text,
+                      virtualtransaction) AS name
       FROM pg_locks WHERE granted AND pid IS DISTINCT FROM pg_backend_pid()
       GROUP BY virtualtransaction
       HAVING bool_or(relation = 'unknot.transfers'::regclass AND mode = 'RowExclusiveLock'
