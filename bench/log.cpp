@@ -134,7 +134,7 @@ Report measure_log(const tool::PrivateServer& server, bool quick) {
     return static_cast<double>(std::filesystem::file_size(path)) / 1e6;
   };
 
-  const int rounds = quick ? 1 : 3;
+  const int rounds = quick ? 1 : 5;
   for (int round = 1; round <= rounds; ++round) {
     std::cerr << "round " << round << " of " << rounds << '\n';
     const double ours = median_seconds_of_unknot(log, megabytes);

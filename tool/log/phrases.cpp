@@ -13,30 +13,31 @@ namespace {
 /// Bounds the work for each place where a phrase might start.
 constexpr std::size_t longest_value = 300;
 
-using Pattern = std::pair<Phrase, std::string_view>;
+constexpr std::size_t phrase_count = static_cast<std::size_t>(Phrase::at_row) + 1;
 
 std::string_view first_words(std::string_view pattern) {
   return pattern.substr(0, pattern.find('%'));
 }
 
-/// A pattern that starts with a text is found under every byte.
-const std::vector<Pattern>& patterns_starting_with(char byte) {
-  static const auto by_first_byte = [] {
-    std::array<std::vector<Pattern>, 256> all;
-    for (const auto& pattern : vocabulary().phrases) {
-      const std::string_view words = pattern.second;
-      for (std::size_t first = 0; first < all.size(); ++first) {
-        const bool fits = words.starts_with('%')
-                              ? words.at(2) == 's' || is_digit(static_cast<char>(first))
-                              : words.starts_with(static_cast<char>(first));
-        if (fits) {
-          all.at(first).emplace_back(pattern.first, words);
+/// The longest first. A pattern that starts with a text is found under every byte.
+const std::vector<std::string_view>& patterns_of(Phrase wanted, char first_byte) {
+  static const auto index = [] {
+    std::vector<std::array<std::vector<std::string_view>, 256>> all(phrase_count);
+    for (const auto& [phrase, pattern] : vocabulary().phrases) {
+      auto& by_first_byte = all.at(static_cast<std::size_t>(phrase));
+      if (!pattern.starts_with('%')) {
+        by_first_byte.at(static_cast<unsigned char>(pattern.front())).emplace_back(pattern);
+        continue;
+      }
+      for (std::size_t first = 0; first < by_first_byte.size(); ++first) {
+        if (pattern.at(2) == 's' || is_digit(static_cast<char>(first))) {
+          by_first_byte.at(first).emplace_back(pattern);
         }
       }
     }
     return all;
   }();
-  return by_first_byte.at(static_cast<unsigned char>(byte));
+  return index[static_cast<std::size_t>(wanted)].at(static_cast<unsigned char>(first_byte));
 }
 
 /// A text runs to the first occurrence of the words after it, or else to the end of its line.
@@ -73,6 +74,12 @@ std::optional<Match> match_pattern(std::string_view pattern, std::string_view te
   }
 }
 
+/// Up to the pattern's first value. It rules out nearly all, before a Match has to be set up.
+bool starts_alike(std::string_view pattern, std::string_view text) {
+  const auto differing = std::ranges::mismatch(pattern, text).in1;
+  return differing == pattern.end() || *differing == '%';
+}
+
 bool is_in_ascii_word(char byte) {
   return is_digit(byte) || (byte >= 'a' && byte <= 'z') || (byte >= 'A' && byte <= 'Z');
 }
@@ -87,17 +94,21 @@ std::optional<Match> match(Phrases phrases, std::string_view text) {
   if (text.size() < 2) {
     return std::nullopt;
   }
-  for (const auto& [phrase, pattern] : patterns_starting_with(text.front())) {
-    const bool may_fit = pattern[1] == text[1] || pattern[0] == '%' || pattern[1] == '%';
-    if (!may_fit || std::ranges::find(phrases, phrase) == phrases.end()) {
-      continue;
-    }
-    if (auto found = match_pattern(pattern, text)) {
-      found->phrase = phrase;
-      return found;
+  std::optional<Match> best;
+  std::size_t longest = 0;
+  for (const Phrase phrase : phrases) {
+    for (const std::string_view pattern : patterns_of(phrase, text.front())) {
+      if (pattern.size() <= longest || !starts_alike(pattern, text)) {
+        continue;
+      }
+      if (const auto found = match_pattern(pattern, text)) {
+        best = found;
+        best->phrase = phrase;
+        longest = pattern.size();
+      }
     }
   }
-  return std::nullopt;
+  return best;
 }
 
 std::optional<Match> search(Phrases phrases, std::string_view text) {
@@ -105,7 +116,10 @@ std::optional<Match> search(Phrases phrases, std::string_view text) {
     // A driver may print a line break as a backslash and an n.
     const bool starts_word =
         at == 0 || !is_in_ascii_word(text[at - 1]) || text.substr(0, at).ends_with("\\n");
-    if (auto found = starts_word ? match(phrases, text.substr(at)) : std::nullopt) {
+    if (!starts_word) {
+      continue;
+    }
+    if (auto found = match(phrases, text.substr(at))) {
       found->before = text.substr(0, at);
       return found;
     }
@@ -122,11 +136,12 @@ bool is_in_another_encoding(Phrases phrases, std::string_view text) {
       detail::valid_utf8(std::string{text.substr(0, plain + 4)}).starts_with(start)) {
     return false;
   }
-  return std::ranges::any_of(patterns_starting_with(text.front()), [&](const Pattern& pattern) {
-    const auto& [phrase, words] = pattern;
-    return std::ranges::count(phrases, phrase) > 0 && words.size() > plain &&
-           words.starts_with(text.substr(0, plain)) &&
+  const auto goes_on_likewise = [&](std::string_view words) {
+    return words.size() > plain && words.starts_with(text.substr(0, plain)) &&
            !is_ascii(static_cast<unsigned char>(words[plain]));
+  };
+  return std::ranges::any_of(phrases, [&](Phrase phrase) {
+    return std::ranges::any_of(patterns_of(phrase, text.front()), goes_on_likewise);
   });
 }
 
