@@ -33,6 +33,7 @@ class Archive : public ByteSource {
  public:
   explicit Archive(int file) : Archive() {
     file_ = file;
+    block_ = std::make_unique_for_overwrite<Block>();
     const auto pull = [](archive* handle, void* self, const void** bytes) -> la_ssize_t {
       auto& that = *static_cast<Archive*>(self);
       *bytes = that.block_->bytes.data();
@@ -50,13 +51,12 @@ class Archive : public ByteSource {
   }
 
   explicit Archive(ByteSource& outer) : Archive() {
-    outer_ = &outer;
-    const auto pull = [](archive* /*inner*/, void* self, const void** bytes) {
-      auto& that = *static_cast<Archive*>(self);
-      *bytes = that.block_->bytes.data();
-      return static_cast<la_ssize_t>(that.outer_->read(that.block_->bytes));
+    const auto pull = [](archive* /*inner*/, void* source, const void** bytes) {
+      const std::string_view block = static_cast<ByteSource*>(source)->next_block();
+      *bytes = block.data();
+      return static_cast<la_ssize_t>(block.size());
     };
-    is_open_ = archive_read_open(handle_.get(), this, nullptr, pull, nullptr) >= ARCHIVE_WARN;
+    is_open_ = archive_read_open(handle_.get(), &outer, nullptr, pull, nullptr) >= ARCHIVE_WARN;
   }
 
   /// Null at the end, and after damage.
@@ -69,13 +69,21 @@ class Archive : public ByteSource {
     return status == ARCHIVE_OK || status == ARCHIVE_WARN ? member : nullptr;
   }
 
-  std::size_t read(std::span<char> buffer) override {
-    const la_ssize_t count =
-        damage_.empty() ? archive_read_data(handle_.get(), buffer.data(), buffer.size()) : 0;
-    if (count < 0) {
-      note_damage();
+  std::string_view next_block() override {
+    const void* bytes = nullptr;
+    std::size_t size = 0;
+    la_int64_t offset = 0;
+    while (size == 0 && damage_.empty()) {
+      const int status = archive_read_data_block(handle_.get(), &bytes, &size, &offset);
+      if (status == ARCHIVE_EOF) {
+        return {};
+      }
+      if (status != ARCHIVE_OK) {
+        note_damage();
+        return {};
+      }
     }
-    return static_cast<std::size_t>(std::max<la_ssize_t>(count, 0));
+    return {static_cast<const char*>(bytes), size};
   }
 
   [[nodiscard]] std::string damage() const override { return damage_; }
@@ -108,9 +116,8 @@ class Archive : public ByteSource {
 
   std::unique_ptr<archive, int (*)(archive*)> handle_{archive_read_new(), archive_read_free};
   bool is_open_ = false;
-  ByteSource* outer_ = nullptr;
   int file_ = -1;
-  std::unique_ptr<Block> block_ = std::make_unique_for_overwrite<Block>();
+  std::unique_ptr<Block> block_;
   std::string damage_;
 };
 
@@ -127,27 +134,27 @@ class Decoder : public ByteSource {
   Decoder& operator=(const Decoder&) = delete;
   ~Decoder() override { iconv_close(converter_); }
 
-  std::size_t read(std::span<char> buffer) override {
+  std::string_view next_block() override {
     constexpr auto failed = static_cast<std::size_t>(-1);
-    char* out = buffer.data();
-    std::size_t room = buffer.size();
-    while (out == buffer.data()) {
+    for (std::string_view block = encoded_.next_block(); !block.empty();
+         block = encoded_.next_block()) {
       // A character grows to at most four times its size. One that is cut waits for its rest.
-      const std::size_t kept = pending_.size();
-      pending_.resize(std::max(buffer.size() / 4, kept + 1));
-      pending_.resize(kept + encoded_.read(std::span{pending_}.subspan(kept)));
-      if (pending_.size() == kept) {
-        break;
-      }
+      pending_ += block;
+      decoded_.resize(4 * pending_.size());
       char* in = pending_.data();
+      char* out = decoded_.data();
       std::size_t left = pending_.size();
+      std::size_t room = decoded_.size();
       while (left > 0 && iconv(converter_, &in, &left, &out, &room) == failed && errno == EILSEQ) {
         ++in;  // a stray byte does no harm
         --left;
       }
       pending_.erase(0, pending_.size() - left);
+      if (out != decoded_.data()) {
+        return {decoded_.data(), out};
+      }
     }
-    return buffer.size() - room;
+    return {};
   }
 
   [[nodiscard]] std::string damage() const override { return encoded_.damage(); }
@@ -156,13 +163,14 @@ class Decoder : public ByteSource {
   ByteSource& encoded_;
   iconv_t converter_;
   std::string pending_;
+  std::string decoded_;
 };
 
 /// Stands for a file that is empty, or for what could not be read of one.
 class Nothing : public ByteSource {
  public:
   explicit Nothing(std::string damage) : damage_(std::move(damage)) {}
-  std::size_t read(std::span<char> /*buffer*/) override { return 0; }
+  std::string_view next_block() override { return {}; }
   [[nodiscard]] std::string damage() const override { return damage_; }
 
  private:

@@ -4,16 +4,16 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
-#include <span>
 #include <string>
+#include <string_view>
 
 namespace unknot::tool::logs {
 
 class ByteSource {
  public:
   virtual ~ByteSource() = default;
-  /// 0 at the end.
-  virtual std::size_t read(std::span<char> buffer) = 0;
+  /// Empty at the end. Valid until the next call.
+  virtual std::string_view next_block() = 0;
   /// Why it ended early, or empty.
   [[nodiscard]] virtual std::string damage() const = 0;
 };

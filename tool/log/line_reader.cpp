@@ -1,18 +1,12 @@
 #include "log/line_reader.hpp"
 
 #include <algorithm>
-#include <cstring>
 #include <utility>
 
 #include "log/labels.hpp"
 #include "log/phrases.hpp"
 
 namespace unknot::tool::logs {
-namespace {
-
-constexpr std::size_t bytes_per_read = 128U << 10U;
-
-}  // namespace
 
 std::optional<std::string_view> LineReader::next() {
   for (std::size_t searched = 0;;) {
@@ -50,28 +44,41 @@ void LineReader::skip_traffic() {
   }
 }
 
+/// Lines are read where they lie. Only one that runs over the end of a block is copied.
 bool LineReader::refill() {
-  const bool is_first = buffer_.empty();
-  const std::size_t kept = unread_.size();
-  if (kept > 0 && unread_.data() != buffer_.data()) {
-    std::memmove(buffer_.data(), unread_.data(), kept);
+  const bool is_mid_line = !unread_.empty();
+  if (is_mid_line && unread_.data() != straddler_.data()) {
+    straddler_ = std::string{unread_};
+    unread_ = straddler_;
   }
-  buffer_.resize(std::max(buffer_.size(), kept + bytes_per_read));
-  const std::size_t count = bytes_.read(std::span{buffer_}.subspan(kept, bytes_per_read));
-  unread_ = {buffer_.data(), kept + count};
-  if (is_first) {
-    // A terminal can turn each line break of a paste into a bare carriage return.
-    const std::string_view inside = unread_.substr(0, unread_.find_last_not_of("\r\n"));
-    const bool has_only_returns =
-        inside.find('\n') == std::string_view::npos && inside.find('\r') != std::string_view::npos;
-    line_break_ = has_only_returns ? '\r' : '\n';
-    const std::string_view start = unread_.substr(0, 16);
-    const bool alternates = std::ranges::count(start, '\0') == 8 &&
-                            start.find(std::string_view{"\0\0", 2}) == std::string_view::npos;
-    has_wide_characters_ =
-        start.starts_with("\xFF\xFE") || start.starts_with("\xFE\xFF") || alternates;
+  if (ahead_.empty() && !has_ended_) {
+    ahead_ = bytes_.next_block();
+    has_ended_ = ahead_.empty();
+    if (!std::exchange(has_started_, true)) {
+      learn_from_start(ahead_);
+    }
   }
-  return count > 0;
+  if (ahead_.empty()) {
+    return false;
+  }
+  const std::size_t line_end = is_mid_line ? ahead_.find(line_break_) : std::string_view::npos;
+  const std::string_view more = ahead_.substr(0, std::min(line_end, ahead_.size() - 1) + 1);
+  ahead_.remove_prefix(more.size());
+  unread_ = is_mid_line ? std::string_view{straddler_.append(more)} : more;
+  return true;
+}
+
+void LineReader::learn_from_start(std::string_view block) {
+  // A terminal can turn each line break of a paste into a bare carriage return.
+  const std::string_view inside = block.substr(0, block.find_last_not_of("\r\n"));
+  const bool has_only_returns =
+      inside.find('\n') == std::string_view::npos && inside.find('\r') != std::string_view::npos;
+  line_break_ = has_only_returns ? '\r' : '\n';
+  const std::string_view start = block.substr(0, 16);
+  const bool alternates = std::ranges::count(start, '\0') == 8 &&
+                          start.find(std::string_view{"\0\0", 2}) == std::string_view::npos;
+  has_wide_characters_ =
+      start.starts_with("\xFF\xFE") || start.starts_with("\xFE\xFF") || alternates;
 }
 
 std::string_view LineReader::take(std::size_t length, bool is_cut) {

@@ -2,8 +2,8 @@
 #pragma once
 
 #include <optional>
+#include <string>
 #include <string_view>
-#include <vector>
 
 #include "log/byte_source.hpp"
 
@@ -29,13 +29,17 @@ class LineReader {
 
  private:
   bool refill();
+  void learn_from_start(std::string_view block);
   std::string_view take(std::size_t length, bool is_cut);
 
   ByteSource& bytes_;
-  std::vector<char> buffer_;
+  std::string straddler_;
   std::string_view unread_;
+  std::string_view ahead_;  // the rest of the block, while `unread_` is the straddler
   std::size_t number_ = 0;
   char line_break_ = '\n';
+  bool has_started_ = false;
+  bool has_ended_ = false;
   bool is_cut_ = false;
   bool has_wide_characters_ = false;
 };

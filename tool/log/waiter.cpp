@@ -89,10 +89,11 @@ void add_context(Waiter& waiter, std::string_view context, std::string_view stat
   if (!waiter.waits_for_transaction) {
     return;
   }
-  if (const auto key = search({Phrase::at_key}, context)) {
-    waiter.lock.target = {Kind::unique_key, std::string{key->values[2]}};
-  } else if (const auto row = search({Phrase::at_row}, context)) {
-    waiter.lock.target = {Kind::row, std::string{row->values[2]}, row_address(*row)};
+  const auto place = search({Phrase::at_key, Phrase::at_row}, context);
+  if (place && place->phrase == Phrase::at_key) {
+    waiter.lock.target = {Kind::unique_key, std::string{place->values[2]}};
+  } else if (place) {
+    waiter.lock.target = {Kind::row, std::string{place->values[2]}, row_address(*place)};
   }
 }
 
