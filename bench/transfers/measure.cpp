@@ -138,7 +138,7 @@ void measure_statements(Pool& pool, std::int64_t legs, Report& report) {
 
 Report measure_transfers(const tool::PrivateServer& server, bool quick) {
   const int rounds = quick ? 3 : 7;
-  const milliseconds duration{quick ? 400 : 2000};
+  const milliseconds duration{quick ? 300 : 2000};
   Pool pool{server.conninfo()};
   migrate(pool);
   Connection admin = pool.acquire();
@@ -170,7 +170,7 @@ Report measure_transfers(const tool::PrivateServer& server, bool quick) {
     add_ratios(report, speeds);
     open_accounts(admin, spread_accounts);
     measure_plain_transactions({.conninfo = server.conninfo(), .accounts = spread_accounts},
-                               quick ? 4 : 8, report);
+                               quick ? 2 : 8, report);
     std::ranges::reverse(field);  // so that nobody always goes first
   }
   return report;

@@ -109,14 +109,17 @@ TEST(LogWrappers, AroundRecords) {
 
 TEST(LogWrappers, InJsonDocuments) {
   const Words events = as_json_strings(events_of("pg15-rds.log"));
-  for (const auto& [outer, each] : std::vector<std::array<const char*, 2>>{
-           {R"({{"results": [{}]}})",
-            R"([{{"field": "@message", "value": {0}}}, {{"field": "@ptr", "value": "C{1}"}}],)"},
-           {R"({{"hits": {{"hits": [{}]}}}})",
-            R"({{"_id": "{1}", "_source": {{"message": {0}}}}},)"},
-           {R"({{"data": {{"values": [{}]}}}})", R"(["{1}", {0}],)"},
-           {"[{}]", "{0},"},
-           {"[{}]", R"({{"nobody knows this name": {0}}},)"}}) {
+  for (
+      const auto& [outer, each] : std::vector<std::array<const char*, 2>>{
+          {R"({{"results": [{}]}})",
+           R"([{{"field": "@message", "value": {0}}}, {{"field": "@ptr", "value": "C{1}"}}],)"},
+          {R"({{"hits": {{"hits": [{}]}}}})",
+           R"({{"_id": "{1}", "_source": {{"message": {0}}}}},)"},
+          {R"({{"data": {{"values": [{}]}}}})", R"(["{1}", {0}],)"},
+          {R"({{"columns": [{{"name": "A"}}, {{"name": "B"}}, {{"name": "Message"}}], "rows": [{}]}})",
+           R"([null, "LOG:  process 1 acquired ShareLock on transaction {1} after 1.000 ms", {0}],)"},
+          {"[{}]", "{0},"},
+          {"[{}]", R"({{"nobody knows this name": {0}}},)"}}) {
     for (const Words& ordered : {events, reversed(events)}) {
       std::string inner = each_in(each, ordered);
       inner.resize(inner.size() - 2);

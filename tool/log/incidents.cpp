@@ -26,11 +26,9 @@ bool has_grown_in_step(Milliseconds first_waited, Milliseconds waited,
     return growth > first_waited / 10;
   }
   const Milliseconds mismatch = std::chrono::abs(now->instant() - first->instant() - growth);
-  // Some exports pad whole seconds with zeros.
-  const bool is_exact = now->clock != std::chrono::floor<std::chrono::seconds>(now->clock);
-  return is_exact
-             ? mismatch < first_waited / 2
-             : growth > first_waited / 10 && mismatch < (first_waited / 2) + Milliseconds{1000};
+  // Whatever fractions they show, an export's times may be good only to the second.
+  return (now->has_fraction && mismatch < first_waited / 2) ||
+         (growth > first_waited / 10 && mismatch < (first_waited / 2) + Milliseconds{1000});
 }
 
 }  // namespace

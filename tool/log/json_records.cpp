@@ -89,6 +89,11 @@ class JsonRecords::Parser : public rapidjson::BaseReaderHandler<rapidjson::UTF8<
     return true;
   }
 
+  bool Default() {
+    records_.start_value();
+    return true;
+  }
+
   bool Key(const char* text, rapidjson::SizeType length, bool /*copy*/) {
     records_.add_key({text, length});
     return true;

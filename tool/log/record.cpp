@@ -58,6 +58,9 @@ const std::unordered_map<std::string_view, Field>& field_names() {
       {"databaseid", source},
       {"resourceid", source},
       {"syslogidentifier", source},
+      {"columns", columns},  // Azure's Log Analytics
+      {"name", title},
+      {"rows", rows},
       {"field", name},  // CloudWatch Logs Insights
       {"value", value}};
   return names;

@@ -24,6 +24,9 @@ enum class Field {
   source,
   name,  ///< of a field that is given as a name and a value
   value,
+  columns,  ///< of a table whose rows are arrays
+  title,    ///< of one of those
+  rows,
   other,
 };
 

@@ -35,12 +35,18 @@ bool RecordBuilder::open(bool is_array) {
   if (depth_ == levels_.size()) {
     return false;
   }
+  start_value();
   const Field key = is_array && depth_ > 0 ? innermost().key : Field::other;
+  const bool is_row = key == Field::rows && innermost().is_array && !columns_.empty();
+  if (key == Field::columns) {
+    columns_.clear();
+  }
   Level& level = levels_.at(depth_++);
   level.record.clear();
   level.bytes.clear();
   level.key = key;
-  level.is_array = is_array;
+  level.is_array = is_array && !is_row;
+  level.column = is_row ? std::optional<std::size_t>{0} : std::nullopt;
   return true;
 }
 
@@ -48,7 +54,9 @@ void RecordBuilder::close() {
   const Level& level = levels_.at(--depth_);
   const Record& record = level.record;
   const bool stands_alone = depth_ == 0 || innermost().is_array;
-  if (!level.bytes.empty() && !stands_alone) {
+  if (depth_ > 0 && stands_alone && innermost().key == Field::columns) {
+    columns_.push_back(field_named(record[Field::title]));
+  } else if (!level.bytes.empty() && !stands_alone) {
     innermost().record.set(Field::message, level.bytes);
   } else if (depth_ > 0 && !record[Field::name].empty() && record.message().empty()) {
     innermost().record.set(field_named(record[Field::name]), record[Field::value]);
@@ -68,7 +76,18 @@ void RecordBuilder::add_key(std::string_view name) {
   innermost().key = field;
 }
 
+void RecordBuilder::start_value() {
+  if (depth_ == 0) {
+    return;
+  }
+  if (Level& level = innermost(); level.column) {
+    const std::size_t column = (*level.column)++;
+    level.key = column < columns_.size() ? columns_[column] : Field::other;
+  }
+}
+
 void RecordBuilder::add_text(std::string_view text) {
+  start_value();
   if (depth_ > 0 && !innermost().is_array) {
     innermost().record.set(innermost().key, text);
     return;
@@ -80,6 +99,7 @@ void RecordBuilder::add_text(std::string_view text) {
 }
 
 void RecordBuilder::add_number(std::string_view digits) {
+  start_value();
   Level& level = innermost();
   if (!level.is_array) {
     level.record.set(level.key == Field::weak_message ? Field::other : level.key, digits);

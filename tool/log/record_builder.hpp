@@ -2,8 +2,10 @@
 #pragma once
 
 #include <array>
+#include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "log/record.hpp"
 
@@ -25,6 +27,8 @@ class RecordBuilder {
   void add_key(std::string_view name);
   void add_text(std::string_view text);
   void add_number(std::string_view digits);
+  /// For null, true and false, which matter only in that they fill a column.
+  void start_value();
 
  private:
   struct Level {
@@ -32,6 +36,7 @@ class RecordBuilder {
     std::string bytes;
     Field key = Field::other;  ///< for an array, the one that it is the value of
     bool is_array = false;
+    std::optional<std::size_t> column;  ///< the next, in an array that is read as a row
   };
 
   Level& innermost() { return levels_.at(depth_ - 1); }
@@ -40,6 +45,7 @@ class RecordBuilder {
   std::array<Level, 32> levels_;
   std::size_t depth_ = 0;
   Record element_;
+  std::vector<Field> columns_;
   /// An export has the same few names over and over.
   std::array<std::pair<std::string, Field>, 509> names_;
 };
