@@ -141,7 +141,8 @@ std::optional<LogTime> spreadsheet_time(std::string_view text) {
   text.remove_prefix(std::min(digits_in(text) + 1, text.size()));
   const bool is_american = text.ends_with(" AM") || text.ends_with(" PM");
   const bool has_day_first = separator == '.' || first > 12;
-  if (digits_in(text) != 4 || !(is_american || has_day_first || second > 12 || first == second)) {
+  const bool is_clear = is_american || has_day_first || second > 12 || first == second;
+  if (digits_in(text) != 4 || !is_clear) {
     return std::nullopt;
   }
   const chrono::year_month_day date{chrono::year{static_cast<int>(number_in(text))},

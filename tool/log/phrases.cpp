@@ -76,8 +76,8 @@ std::optional<Match> match_pattern(std::string_view pattern, std::string_view te
 
 /// Up to the pattern's first value. It rules out nearly all, before a Match has to be set up.
 bool starts_alike(std::string_view pattern, std::string_view text) {
-  const auto differing = std::ranges::mismatch(pattern, text).in1;
-  return differing == pattern.end() || *differing == '%';
+  const std::string_view differing{std::ranges::mismatch(pattern, text).in1, pattern.end()};
+  return differing.empty() || differing.front() == '%';
 }
 
 bool is_in_ascii_word(char byte) {

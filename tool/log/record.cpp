@@ -94,6 +94,13 @@ std::optional<LabelledLine> label_inside(std::string_view message) {
   return is_real ? labelled : std::nullopt;
 }
 
+/// For a record with no message, which may be under a name that is not known.
+std::string_view unnamed_message(const Record& record) {
+  const std::string_view other =
+      record[Field::value].empty() ? record[Field::other] : record[Field::value];
+  return other.starts_with('\t') || split_at_label(other) || lock_words_in(other) ? other : "";
+}
+
 }  // namespace
 
 Field field_named(std::string_view name) {
@@ -140,10 +147,8 @@ std::string_view as_log_lines(const Record& record, Envelope& around, std::strin
       !lock_words_in(message)) {
     return record[Field::error];
   }
-  if (message.empty()) {  // perhaps under a name that is not known
-    const std::string_view other =
-        record[Field::value].empty() ? record[Field::other] : record[Field::value];
-    return other.starts_with('\t') || split_at_label(other) || lock_words_in(other) ? other : "";
+  if (message.empty()) {
+    return unnamed_message(record);
   }
   around.is_from_server = !record[Field::severity].empty();
   const std::string_view severity =
