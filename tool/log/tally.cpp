@@ -98,7 +98,8 @@ DeadlockGroup::Shape extent_of(const std::vector<Waiter>& cycle) {
 LockUse lock_of(const Waiter& party, const Waiter& victim) {
   LockUse lock = party.lock;
   const bool is_unnamed = lock.target.table.empty() || lock.target.table.starts_with("OID ");
-  if (lock.target.kind != Kind::row || !is_unnamed || victim.lock.cause.kind != LockCause{}.kind) {
+  if (lock.target.kind != Kind::row || !is_unnamed ||
+      victim.lock.cause.kind != LockCause::Kind::statement) {
     return lock;
   }
   const auto form = FormCache{}.form_of(detail::valid_utf8(party.sql));

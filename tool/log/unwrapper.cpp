@@ -107,11 +107,11 @@ bool Unwrapper::read_some() {
     open_yaml(*text);
     return true;
   }
+  const std::size_t joint = is_first || is_tab_joined_ ? joint_in(*text) : nowhere;
   if (is_first) {
-    is_tab_joined_ =
-        split_at_label(text->substr(0, joint_in(*text))).has_value() && joint_in(*text) != nowhere;
+    is_tab_joined_ = joint != nowhere && split_at_label(text->substr(0, joint)).has_value();
   }
-  if (const std::size_t joint = is_tab_joined_ ? joint_in(*text) : nowhere; joint != nowhere) {
+  if (is_tab_joined_ && joint != nowhere) {
     unread_ = text->substr(joint + 1);
     text = text->substr(0, joint);
   }

@@ -105,7 +105,7 @@ nlohmann::ordered_json group_as_json(const DeadlockGroup& group) {
           {"shape", shapes.at(static_cast<std::size_t>(group.shape))},
           {"first", log_time_as_json(group.span.first)},
           {"last", log_time_as_json(group.span.last)},
-          {"likely_cause", diagnose(group.finding ? group.finding->deadlock : group.example).cause},
+          {"likely_cause", likely_cause(group)},
           {"origin", group.origin},
           {"locations", locations_as_json(sites_of(group.example))},
           {"finding", group.finding ? Json(group.finding->id) : Json{}},

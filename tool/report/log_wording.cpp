@@ -64,6 +64,10 @@ std::string group_title(const DeadlockGroup& group) {
                                                       : title;
 }
 
+std::string likely_cause(const DeadlockGroup& group) {
+  return diagnose(group.finding ? group.finding->deadlock : group.example).cause;
+}
+
 std::vector<std::pair<std::string, std::string>> group_facts(const DeadlockGroup& group) {
   std::vector<std::pair<std::string, std::string>> facts;
   if (group.span.first) {
@@ -83,8 +87,7 @@ std::vector<std::pair<std::string, std::string>> group_facts(const DeadlockGroup
                        fmt::format("finding {} {}", group.finding->id,
                                    places_in_words(sites_of(group.finding->deadlock))));
   }
-  facts.emplace_back("likely cause",
-                     diagnose(group.finding ? group.finding->deadlock : group.example).cause);
+  facts.emplace_back("likely cause", likely_cause(group));
   return facts;
 }
 

@@ -20,6 +20,8 @@ std::string log_headline(const LogSummary& summary);
 std::string log_overview(const LogSummary& summary);
 /// "3 times: accounts".
 std::string group_title(const DeadlockGroup& group);
+/// From its finding if it has one, which knows the earlier statements too.
+std::string likely_cause(const DeadlockGroup& group);
 /// Labels and texts.
 std::vector<std::pair<std::string, std::string>> group_facts(const DeadlockGroup& group);
 /// With "at least" if the end of a wait is missing.

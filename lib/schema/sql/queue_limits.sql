@@ -179,7 +179,6 @@ CREATE FUNCTION unknot.claim_within_limits(
 DECLARE
   moment timestamptz := clock_timestamp();
   key text COLLATE "C";
-  served text COLLATE "C";
   is_in_round boolean := true;
   line text[] COLLATE "C" := '{}';
   place integer := 0;
@@ -216,14 +215,13 @@ BEGIN
     IF whole.per_second IS NOT NULL THEN
       PERFORM unknot.count_start(whole.queue, '', whole.per_second, moment);
     END IF;
-    served := key;
     line := array_append(line, key);
     takes_suspect := takes_suspect AND job.lost_leases < 2;
     wanted := wanted - 1;
   END LOOP;
 
   IF job.id IS NOT NULL OR refusals >= 10000 THEN
-    UPDATE unknot.limits SET last_key = CASE WHEN refusals >= 10000 THEN key ELSE served END
+    UPDATE unknot.limits SET last_key = CASE WHEN refusals >= 10000 THEN key ELSE job.limit_key END
     WHERE queue = whole.queue AND limit_key = '';
     DELETE FROM unknot.limit_clocks WHERE queue = whole.queue AND free_at < moment - interval '1 s';
   END IF;
