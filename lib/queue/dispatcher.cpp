@@ -46,7 +46,9 @@ bool Dispatcher::turn() {
     doorbell_.do_without_notifications();
   } else {
     if (doorbell_.ask_for_notifications()) {
+      // Nothing announced the jobs added until now, those that are blocked or for later included.
       look_again();
+      wants_promotion_ = true;
       return true;
     }
     wake_at = std::min(wake_at, next_search());

@@ -60,7 +60,7 @@ class Dispatcher {
   bool may_have_jobs_ = true;
   int fruitful_claims_ = 0;
   pg::Deadline last_claim_{};
-  pg::Deadline last_job_{};
+  pg::Deadline last_job_ = pg::Clock::now();
   pg::Deadline limited_claim_at_{};
   std::atomic<bool> is_limited_ = false;
   std::atomic<bool> has_freed_place_ = false;

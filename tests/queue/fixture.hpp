@@ -38,6 +38,10 @@ class Queue : public Database {
     wait_until(condition, [&] { return jobs(condition) == wanted; });
   }
 
+  bool asks_for_notifications() {
+    return count("pg_locks WHERE mode = 'ExclusiveLock' AND classid = 1970170737") == 1;
+  }
+
   static void wait_for_stop(Job& job) {
     wait_until("it is told to stop", [&] { return job.stop().stop_requested(); });
   }

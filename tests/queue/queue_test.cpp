@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <atomic>
 #include <mutex>
 #include <thread>
 
@@ -196,14 +197,38 @@ TEST_F(Queue, AnIdleWorkerIsWokenWithoutPolling) {
   options.poll_interval = 1h;
   const std::jthread worker = start([](Job& /*job*/) {});
   for (int round = 1; round <= 4; ++round) {
-    wait_until("it is idle", [&] {
-      return count(
-                 "pg_locks WHERE locktype = 'advisory' AND mode = 'ExclusiveLock' AND classid = "
-                 "1970170737") == 1;
-    });
+    wait_until("it is idle", [&] { return asks_for_notifications(); });
     add({.ordering_key = round == 3 ? std::optional{"k"} : std::nullopt});
     wait_for_jobs(round, "state = 'completed'");
   }
+}
+
+TEST_F(Queue, AWorkerThatFallsIdleFindsWhatWasAddedUnannounced) {
+  options.poll_interval = 1h;
+  options.concurrency = 1;
+  std::atomic<bool> may_end = false;
+  const std::jthread worker = start(
+      [&](Job& /*job*/) { wait_until("the others are added", [&] { return may_end.load(); }); });
+  wait_until("it is idle", [&] { return asks_for_notifications(); });
+  add();
+  wait_for_jobs(1, "state = 'running'");
+  wait_until("it is busy", [&] { return !asks_for_notifications(); });
+  add({.ordering_key = "k"});
+  add({.delay = 50ms});
+  may_end = true;
+  wait_for_jobs(3, "state = 'completed'");
+}
+
+TEST_F(Queue, AWorkerThatStartsDuringAnEnqueueFindsItsJob) {
+  options.poll_interval = 1h;
+  Connection enqueuer = holding("SELECT unknot.enqueue('q')");
+  const std::jthread worker = start([](Job& /*job*/) {});
+  wait_until("it has asked for notifications in vain", [&] {
+    return count("pg_stat_activity WHERE state = 'idle' AND query LIKE '%pg_try_advisory_lock(%'") >
+           0;
+  });
+  enqueuer.exec("COMMIT");
+  wait_for_jobs(1, "state = 'completed'");
 }
 
 TEST_F(Queue, FindsAJobThatCommitsBehindItsCursor) {
