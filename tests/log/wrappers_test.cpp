@@ -101,10 +101,22 @@ TEST(LogWrappers, AroundRecords) {
   for (const char* layout : {"{1}:{0}", "db-0 postgres {0}", "data: {0}", "\x1e{0}"}) {
     expect_whole_workload(each_in(layout, lines_of("pg15.json")));
   }
-  for (const char* layout : {"logs/pg.csv-{1}-{0}", "2026-12-25T15:12:20.{1}Z {0}"}) {
+  for (const char* layout : {"logs/pg.csv-{1}-{0}", "2026-12-25T15:12:20.{1}Z {0}",
+                             "db-0 postgres {0}", "15:12:20  {0}", "15:12:20 db.1   | {0}"}) {
     expect_whole_workload(each_in(layout, lines_of("pg15.csv")));
   }
   expect_whole_workload(fmt::format("{}", fmt::join(lines_of("pg15.json"), "")));
+}
+
+TEST(LogWrappers, InTheColoursOfGrepAndJq) {
+  for (const char* log : {"pg15-upstream.log", "pg15.csv", "pg15.json"}) {
+    expect_whole_workload(replaced(log_text(log), "lock", "\x1b[01;31m\x1b[Klock\x1b[m\x1b[K"));
+  }
+  std::string pretty;
+  for (const std::string& record : lines_of("pg15.json")) {
+    pretty += "\x1b[1;39m" + Document::parse(record).dump(2) + '\n';
+  }
+  expect_whole_workload(replaced(pretty, "\n  \"", "\n  \x1b[0m\x1b[34;1m\""));
 }
 
 TEST(LogWrappers, InJsonDocuments) {
@@ -144,6 +156,48 @@ TEST(LogWrappers, AsTheCloudsCommandsPrintThem) {
       "---\ninsertId: a{1}\nresource:\n  labels: {{}}\ntextPayload: {0}", reversed(strings)));
   expect_whole_workload(documents);
   EXPECT_FALSE(summary_of(documents + "textPayload: \"cut").is_complete);
+}
+
+TEST(LogWrappers, EventsOnOneLineThatIsLongerThanAPart) {
+  const std::string traffic =
+      "2026-12-25 14:00:00.000 UTC [7] LOG:  statement: " + std::string(1000, 'x');
+  expect_whole_workload(fmt::format("{}\t{}", fmt::join(Words(9000, traffic), "\t"),
+                                    fmt::join(events_of("pg15-upstream.log"), "\t")));
+}
+
+TEST(LogWrappers, ALogThatHasLostItsLineBreaksIsNotTakenForAQuietOne) {
+  for (const char* joint : {" ", "\\n", "', '"}) {
+    const auto summary = summary_of(replaced(log_text("pg15-upstream.log"), "\n", joint));
+    EXPECT_FALSE(summary.is_complete) << joint;
+    EXPECT_TRUE(contains(summary.notes.at(0), "line 1")) << joint;
+  }
+}
+
+TEST(LogWrappers, RotatedFilesInAnyOrder) {
+  const Words events = events_of("pg15-upstream.log");
+  const tool::LogSummary whole = summary_of(each_in("{0}", events));
+  for (const std::size_t least_events : {10U, 25U, 60U}) {
+    const TemporaryDirectory folder;
+    Words paths;
+    Words file;
+    const auto rotate = [&] {
+      paths.push_back(folder.write(fmt::format("log.{}", paths.size()), each_in("{0}", file)));
+      file.clear();
+    };
+    for (const std::string& event : events) {
+      if (file.size() >= least_events && std::min(event.find("LOG:"), event.find("ERROR:")) < 60) {
+        rotate();
+      }
+      file.push_back(event);
+    }
+    rotate();
+
+    const tool::LogSummary summary = tool::logs::summarise(reversed(paths));
+    EXPECT_EQ(totals_of(summary), whole_workload) << least_events;
+    EXPECT_EQ(summary.deadlock_shapes, 9);
+    EXPECT_EQ(summary.timeline.counts.size(), whole.timeline.counts.size());
+    EXPECT_EQ(summary.waits.at(0).total, whole.waits.at(0).total);
+  }
 }
 
 TEST(LogWrappers, NewestFirstWithTimesOfOtherKinds) {

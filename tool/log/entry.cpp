@@ -75,6 +75,12 @@ std::optional<Phrase> kind_of_error(std::string_view sqlstate, std::string_view 
 
 }  // namespace
 
+std::pair<std::string_view, std::string_view> split_at_sqlstate(std::string_view text) {
+  const bool has_one = starts_like(text, "_____: ") &&
+                       text.find_first_not_of("0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ") == 5;
+  return {text.substr(0, has_one ? 5 : 0), text.substr(has_one ? 7 : 0)};
+}
+
 std::optional<Phrase> kind_of_message(Label severity, std::string_view sqlstate,
                                       std::string_view message) {
   if (severity == Label::log) {

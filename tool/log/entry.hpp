@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "log/phrases.hpp"
 #include "model/log_summary.hpp"
@@ -25,6 +26,9 @@ struct Entry {
 };
 
 using EntrySink = std::function<void(Entry)>;
+
+/// The SQLSTATE that a verbose log puts first, if any, and the message.
+std::pair<std::string_view, std::string_view> split_at_sqlstate(std::string_view text);
 
 /// Empty for a message that is not about locks. `sqlstate` may be empty.
 std::optional<Phrase> kind_of_message(Label severity, std::string_view sqlstate,

@@ -70,6 +70,16 @@ std::optional<Label> label_ending(std::string_view text) {
   return spelling != nullptr ? std::optional{spelling->first} : std::nullopt;
 }
 
+std::size_t servers_labels_in(std::string_view text) {
+  std::size_t count = 0;
+  for (std::size_t colon = text.find(":  "); colon != std::string_view::npos;
+       colon = text.find(":  ", colon + 1)) {
+    const std::optional<Label> label = label_ending(text.substr(0, colon));
+    count += label == Label::log || label == Label::statement ? 1U : 0U;
+  }
+  return count;
+}
+
 std::optional<std::string_view> unknown_label_in(std::string_view line) {
   const std::size_t colon = line.substr(0, longest_prefix).find(":  ");
   if (colon == std::string_view::npos || colon == 0 || line.substr(colon).starts_with(":   ")) {

@@ -48,6 +48,9 @@ inline std::optional<std::string_view> prefix_of_traffic(std::string_view line) 
 /// The label that `text` ends with.
 std::optional<Label> label_ending(std::string_view text);
 
+/// How often `text` has a label that only a server writes.
+std::size_t servers_labels_in(std::string_view text);
+
 /// The label of a line that is shaped like the server's, in a language that is not known.
 std::optional<std::string_view> unknown_label_in(std::string_view line);
 

@@ -62,8 +62,8 @@ OldestFirst::Stage OldestFirst::stage_of(const LabelledLine& line) {
   if (line.label == Label::context || line.label == Label::statement) {
     return line.label == Label::context ? Stage::context : Stage::statement;
   }
-  const std::string_view message = line.text.substr(line.text.starts_with("40P01: ") ? 7 : 0);
-  const std::optional<Phrase> kind = kind_of_message(line.label, "", message);
+  const auto [sqlstate, message] = split_at_sqlstate(line.text);
+  const std::optional<Phrase> kind = kind_of_message(line.label, sqlstate, message);
   if (kind == Phrase::detected_deadlock) {
     return Stage::detection;
   }

@@ -1,14 +1,11 @@
-// Lines put aside, to be read once in either direction. Past a few megabytes they go to a temporary
-// file that has no name.
+// Lines put aside, to be read once in either direction.
 #pragma once
 
 #include <cstdint>
-#include <cstdio>
 #include <functional>
-#include <memory>
-#include <string>
 
 #include "log/envelope.hpp"
+#include "log/scratch_bytes.hpp"
 
 namespace unknot::tool::logs {
 
@@ -19,7 +16,7 @@ class Spool {
   using Sink = std::function<void(const Envelope&)>;
 
   void add(const Envelope& line, Start start);
-  [[nodiscard]] std::uint64_t size() const { return spilled_ + tail_.size(); }
+  [[nodiscard]] std::uint64_t size() const { return bytes_.size(); }
 
   void read_forwards(const Sink& sink);
   /// The last unit or moment first, and the lines within each in their order.
@@ -28,17 +25,10 @@ class Spool {
  private:
   struct Header;
 
-  std::string_view bytes_at(std::uint64_t offset, std::size_t length);
-  Header header_at(std::uint64_t offset);
   void read_range(std::uint64_t start, std::uint64_t end, const Sink& sink);
-  void spill();
 
-  std::unique_ptr<std::FILE, int (*)(std::FILE*)> file_{nullptr, std::fclose};
-  std::uint64_t spilled_ = 0;
-  std::string tail_;  // what follows the file's bytes
+  ScratchBytes bytes_;
   std::uint64_t last_line_at_ = 0;
-  std::string window_;  // a part of the file
-  std::uint64_t window_at_ = 0;
 };
 
 }  // namespace unknot::tool::logs

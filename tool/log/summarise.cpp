@@ -2,12 +2,14 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <functional>
 #include <span>
 
 #include <fmt/format.h>
 
 #include <unknot/error.hpp>
 
+#include "log/file_order.hpp"
 #include "log/incidents.hpp"
 #include "log/oldest_first.hpp"
 #include "log/overlap.hpp"
@@ -35,7 +37,7 @@ std::uint64_t size_of(const fs::path& path) {
   return failure ? 0 : size;
 }
 
-/// The oldest first, since the names of rotated logs sort the other way.
+/// The oldest first, which is all there is to go by if the logs give no times.
 std::vector<LogFile> files_under(const std::string& folder) {
   std::vector<std::pair<fs::file_time_type, fs::path>> found;
   try {
@@ -89,7 +91,10 @@ bool is_not_utf8(const StrangeLines& strange) {
 class LogSet {
  public:
   LogSet(const std::vector<LogFile>& files, const LogOptions& options)
-      : options_(options), tally_(options.window), incidents_(tally_, options.namer) {
+      : options_(options),
+        has_one_path_(files.size() == 1),
+        tally_(options.window),
+        incidents_(tally_, options.namer) {
     for (const LogFile& file : files) {
       total_bytes_ += file.size;
     }
@@ -107,6 +112,7 @@ class LogSet {
       throw not_a_log(skipped_.empty() ? "there is no file in that folder"
                                        : "no PostgreSQL log was found: " + skipped_in_words());
     }
+    file_order_.read_oldest_first(std::bind_front(&Incidents::add, &incidents_));
     incidents_.finish();
     LogSummary summary = std::move(tally_).finish();
     summary.span.include(span_.first);
@@ -140,10 +146,12 @@ class LogSet {
  private:
   void read_text(const Text& text, bool may_be_no_log) {
     LineReader lines{text.bytes};
+    const bool is_only_text = has_one_path_ && !text.is_in_archive;
+    file_order_.start_file(text.name);
     TextEntries entries{[&](Entry entry) {
       entry.time = zoned(entry.time);
       overlap_.add(entry, text.name);
-      incidents_.add(entry, text.name);
+      is_only_text ? incidents_.add(entry, text.name) : file_order_.add(entry);
     }};
     OldestFirst order{[&](const Envelope& line) { entries.add(line); }};
     Unwrapper unwrapper{lines, [&](const Envelope& line, bool starts_unit) {
@@ -231,6 +239,8 @@ class LogSet {
   }
 
   const LogOptions& options_;
+  bool has_one_path_;
+  FileOrder file_order_;
   Tally tally_;
   Incidents incidents_;
   std::uint64_t total_bytes_ = 0;

@@ -47,23 +47,18 @@ std::uint32_t pid_in(std::string_view prefix) {
   return 0;
 }
 
-/// A verbose log puts it before the message.
-std::string_view sqlstate_before(std::string_view text) {
-  const bool has_one = starts_like(text, "_____: ") &&
-                       text.find_first_not_of("0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ") == 5;
-  return text.substr(0, has_one ? 5 : 0);
-}
-
 }  // namespace
 
-void StrangeLines::note(std::size_t line, std::string_view text) {
-  if (count++ == 0 || line < first_line) {
+void StrangeLines::note(std::size_t line, std::string_view text, std::size_t lines) {
+  if (count == 0 || line < first_line) {
     first_line = line;
     first_text = text.substr(0, 200);
   }
+  count += lines;
 }
 
 void TextEntries::add(Envelope line) {
+  ++lines_;
   Source& source = source_of(line.source);
   line.pid = line.pid == 0 && line.is_exported ? source.pid : line.pid;
   // Behind a wrapper that is not known, the server's tab comes where its prefix would.
@@ -99,6 +94,9 @@ void TextEntries::add(Envelope line) {
     add_other(line, labelled, source);
     return;
   }
+  if (!source.uses_tabs && !line.is_from_server) {
+    run_together_.note(line.line_number, line.text, servers_labels_in(labelled->text));
+  }
   learn(line, *labelled, source);
   is_field ? start_field(line, *labelled) : start_entry(line, *labelled);
 }
@@ -107,9 +105,11 @@ void TextEntries::finish() {
   close_all();
   witnesses_.finish();
   if (mentions_.count > 0 && !witnesses_.has_servers_errors()) {
-    const std::size_t all = strange_.count + mentions_.count;
-    strange_.note(mentions_.first_line, mentions_.first_text);
-    strange_.count = all;
+    strange_.note(mentions_.first_line, mentions_.first_text, mentions_.count);
+  }
+  // A query can quote a log. But if most lines are inside others, their line breaks were lost.
+  if (run_together_.count > lines_) {
+    strange_.note(run_together_.first_line, run_together_.first_text, run_together_.count);
   }
 }
 
@@ -234,8 +234,7 @@ void TextEntries::add_other(Envelope line, const std::optional<LabelledLine>& la
 }
 
 void TextEntries::start_entry(const Envelope& line, const LabelledLine& labelled) {
-  const std::string_view sqlstate = sqlstate_before(labelled.text);
-  const std::string_view message = labelled.text.substr(sqlstate.empty() ? 0 : 7);
+  const auto [sqlstate, message] = split_at_sqlstate(labelled.text);
   const std::optional<Phrase> kind = kind_of_message(labelled.label, sqlstate, message);
   bool is_chained = false;
   if (Gathering* previous = gathering_.empty() ? nullptr : open_entry_of(line)) {

@@ -19,7 +19,7 @@ struct StrangeLines {
   std::size_t first_line = 0;
   std::string first_text{};
 
-  void note(std::size_t line, std::string_view text);
+  void note(std::size_t line, std::string_view text, std::size_t lines = 1);
 };
 
 class TextEntries {
@@ -85,6 +85,8 @@ class TextEntries {
   std::size_t entries_since_incident_ = 0;
   StrangeLines strange_;
   StrangeLines mentions_;  // of errors, which are no loss if a server has logged such errors
+  StrangeLines run_together_;
+  std::size_t lines_ = 0;
   bool has_deadlock_without_detail_ = false;
   bool is_recognised_ = false;
   std::string first_time_;

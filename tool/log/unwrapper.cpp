@@ -13,6 +13,7 @@ namespace {
 
 constexpr std::size_t nowhere = std::string_view::npos;
 constexpr std::size_t longest_copied_json = 64U << 10U;
+constexpr std::size_t longest_coloured_prefix = 100;
 
 std::string_view without_spaces(std::string_view text) {
   return text.substr(std::min(text.find_first_not_of(' '), text.size()));
@@ -61,10 +62,30 @@ std::size_t joint_in(std::string_view text) {
   return nowhere;
 }
 
-std::string_view without_colour(std::string_view text, std::string& scratch) {
-  if (text.substr(0, 100).find('\x1b') == std::string_view::npos) {
-    return text;
+/// Where a row of csvlog starts behind a prefix that no wrapper fits, such as stern's, or else 0.
+std::size_t start_of_late_csvlog(std::string_view text) {
+  const std::string_view head = text.substr(0, 250);
+  const std::string_view first_cell = head.substr(0, head.find(','));
+  if (first_cell.size() == head.size() || text.starts_with('\t') || split_at_label(first_cell)) {
+    return 0;
   }
+  for (std::size_t space = first_cell.find(' '); space != nowhere;
+       space = first_cell.find(' ', space + 1)) {
+    if (starts_like(first_cell.substr(space + 1), "9999-99-99 99:99:99.999 ")) {
+      return space + 1;
+    }
+  }
+  return 0;
+}
+
+/// As jq and grep colour a line, whatever is in it. Other escapes may be a query's own.
+bool is_coloured_throughout(std::string_view text) {
+  const std::size_t escape = text.find('\x1b');
+  return escape != nowhere &&
+         (escape == text.find_first_not_of(' ') || text.find("m\x1b[K", escape) != nowhere);
+}
+
+std::string_view without_colour(std::string_view text, std::string& scratch) {
   scratch.clear();
   for (std::size_t start = text.find("\x1b["); start != std::string_view::npos;
        start = text.find("\x1b[")) {
@@ -96,7 +117,7 @@ Unwrapper::Unwrapper(LineReader& lines, Sink sink)
       }) {}
 
 bool Unwrapper::read_some() {
-  std::optional<std::string_view> text = unread_ ? std::exchange(unread_, {}) : lines_.next();
+  std::optional<std::string_view> text = unread_ ? std::exchange(unread_, {}) : next_line();
   if (!text) {
     csv_.finish();
     return false;
@@ -106,6 +127,9 @@ bool Unwrapper::read_some() {
   if (is_first && starts_yaml(*text)) {
     open_yaml(*text);
     return true;
+  }
+  if (is_tab_joined_ && lines_.is_cut() && joint_in(*text) == nowhere) {
+    text = with_next_part(*text);
   }
   const std::size_t joint = is_first || is_tab_joined_ ? joint_in(*text) : nowhere;
   if (is_first) {
@@ -129,6 +153,17 @@ bool Unwrapper::read_some() {
   return true;
 }
 
+std::optional<std::string_view> Unwrapper::next_line() {
+  const std::optional<std::string_view> text = lines_.next();
+  return text && is_coloured_throughout(*text) ? without_colour(*text, uncoloured_) : text;
+}
+
+/// The last event in one part of a long line goes on in the next.
+std::string_view Unwrapper::with_next_part(std::string_view event) {
+  rejoined_ = std::string{event.substr(0, LineReader::longest_part)};
+  return rejoined_.append(lines_.next().value_or(""));
+}
+
 void Unwrapper::open_line(Envelope line, std::size_t depth) {
   if (depth == most_layers) {
     pass_on(line);
@@ -144,24 +179,29 @@ void Unwrapper::open_line(Envelope line, std::size_t depth) {
   if (!is_in_csv_record_ && csv_.expects_more() && csv_source_.empty()) {
     line.text = without_prefix_like(csv_prefix_, line.text);
   } else {
-    line.text = without_colour(line.text, layers_.at(depth).without_colour);
+    if (line.text.substr(0, longest_coloured_prefix).find('\x1b') != nowhere) {
+      line.text = without_colour(line.text, layers_.at(depth).without_colour);
+    }
     open_envelope(line);
     journal_.place(wrapped, line);
   }
-  if (!is_in_csv_record_) {
-    if (!csv_.is_in_record()) {
-      csv_source_ = line.source;
-      csv_line_ = line.line_number;
-      csv_prefix_ =
-          wrapped.substr(0, wrapped.ends_with(line.text) ? wrapped.size() - line.text.size() : 0);
-    }
-    if (line.source == csv_source_ && csv_.add(line.text)) {
-      return;
-    }
+  if (!is_in_csv_record_ && open_csv(line, wrapped)) {
+    return;
   }
   if (!(starts_json(line.text) ? open_json(line, depth) : open_part_of_json(line, depth))) {
     pass_on(line);
   }
+}
+
+bool Unwrapper::open_csv(const Envelope& line, std::string_view wrapped) {
+  const std::string_view row =
+      line.text.substr(csv_.expects_more() ? 0 : start_of_late_csvlog(line.text));
+  if (!csv_.is_in_record()) {
+    csv_source_ = line.source;
+    csv_line_ = line.line_number;
+    csv_prefix_ = wrapped.substr(0, wrapped.ends_with(row) ? wrapped.size() - row.size() : 0);
+  }
+  return line.source == csv_source_ && csv_.add(row);
 }
 
 bool Unwrapper::open_part_of_json(const Envelope& line, std::size_t depth) {
@@ -202,7 +242,7 @@ bool Unwrapper::open_json(const Envelope& line, std::size_t depth) {
       return "\n";
     }
     has_gone_on = true;
-    const std::optional<std::string_view> next = lines_.next();
+    const std::optional<std::string_view> next = next_line();
     piece = next.value_or("");
     return next;
   };

@@ -38,7 +38,10 @@ class Unwrapper {
     std::string without_colour;
   };
 
+  std::optional<std::string_view> next_line();
+  std::string_view with_next_part(std::string_view event);
   void open_line(Envelope line, std::size_t depth);
+  bool open_csv(const Envelope& line, std::string_view wrapped);
   bool open_json(const Envelope& line, std::size_t depth);
   bool open_part_of_json(const Envelope& line, std::size_t depth);
   void open_yaml(std::string_view first_line);
@@ -55,6 +58,8 @@ class Unwrapper {
   std::size_t csv_line_ = 0;
   bool is_in_csv_record_ = false;
   std::optional<std::string_view> unread_;
+  std::string uncoloured_;
+  std::string rejoined_;
   bool starts_unit_ = true;
   bool is_blank_ = true;
   bool is_bare_ = false;
