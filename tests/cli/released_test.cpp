@@ -9,14 +9,60 @@ const std::string released = UNKNOT_TEST_DATA "/released/";
 class ReleasedDatabase : public Database {
  protected:
   void SetUp() override {
+    restore();
+    ASSERT_EQ(migrate(pool).from_version, 3);
+  }
+
+  void restore() {
     const Finished restored = Running{
         {.command = {shared_server().binaries() / "psql", "-qX", "-v", "ON_ERROR_STOP=1", "-f",
                      released + "schema-3.sql",
                      conninfo}}}.finish();
     ASSERT_EQ(restored.status, 0) << restored.errors;
-    ASSERT_EQ(migrate(pool).from_version, 3);
   }
 };
+
+class ReleasedGrants : public ReleasedDatabase {
+ protected:
+  void SetUp() override {
+    restore();
+    admin.exec_script("CREATE ROLE " + role + "; GRANT USAGE ON SCHEMA unknot TO " + role);
+  }
+
+  Connection upgraded_as_superuser() {
+    migrate(pool);
+    Connection session = pool.acquire();
+    session.exec("SET ROLE " + role);
+    return session;
+  }
+
+  void expect_use_of_queue() {
+    Connection session = upgraded_as_superuser();
+    session.exec("SELECT unknot.set_limit('q', per_second => 100)");
+    session.exec("SELECT unknot.set_schedule('q', 'daily', '@daily'), unknot.enqueue('q')");
+    EXPECT_TRUE(
+        session.exec("SELECT unknot.complete(id, claim) FROM unknot.claim('q')").value<bool>());
+  }
+
+  std::string role = database.name();
+};
+
+TEST_F(ReleasedGrants, CoverTheQueuesNewTables) {
+  admin.exec("GRANT SELECT, INSERT, UPDATE, DELETE ON unknot.jobs, unknot.job_turns TO " + role);
+  expect_use_of_queue();
+}
+
+TEST_F(ReleasedGrants, CoverThemForAnOwnerThatWasGrantedNothing) {
+  admin.exec("ALTER TABLE unknot.jobs OWNER TO " + role);
+  admin.exec("ALTER TABLE unknot.job_turns OWNER TO " + role);
+  expect_use_of_queue();
+}
+
+TEST_F(ReleasedGrants, DoNotLetAnotherRolePauseAQueue) {
+  Connection session = upgraded_as_superuser();
+  const auto error = thrown_by<Error>([&] { session.exec("SELECT unknot.set_paused('q', true)"); });
+  EXPECT_EQ(error.sqlstate(), "42501");
+}
 
 TEST_F(ReleasedDatabase, KeepsItsIdsKeysAndNumbers) {
   TransferBatcher batcher{pool};
