@@ -8,6 +8,7 @@ namespace unknot::test {
 namespace {
 
 const std::string example_folder = UNKNOT_TEST_DATA "/../../examples/";
+constexpr std::chrono::minutes longest_download{8};
 
 class Applications : public Record {
  protected:
@@ -42,11 +43,11 @@ class Applications : public Record {
     const std::string copy = directory.path() / "application";
     std::filesystem::copy(folder, copy, std::filesystem::copy_options::recursive);
     if (std::filesystem::exists(copy + "/package.json")) {
+      // Weighing the ORMs' optional peers would double the download.
       const Finished installed =
           Running{{.command = {"npm", "install", "--prefix", copy, "--no-audit", "--no-fund",
-                               "--ignore-scripts", "--prefer-offline",
-                               is_thorough() ? "--include=dev" : "--omit=dev"}}}
-              .finish();
+                               "--ignore-scripts", "--prefer-offline", "--legacy-peer-deps"}}}
+              .finish(longest_download);
       EXPECT_EQ(installed.status, 0) << installed.errors;
     }
     return copy;
@@ -75,9 +76,6 @@ class Applications : public Record {
          std::getline(index, name, '\t') && std::getline(index, file, '\t') &&
          std::getline(index, test, '\t') && std::getline(index, command);
          ++rows) {
-      if (name == "jest" && !is_thorough()) {
-        continue;  // it takes 300 packages
-      }
       SCOPED_TRACE(name);
       use_new_database();
       const Finished finished =
@@ -119,6 +117,13 @@ TEST_F(Applications, RailsShop) {
 
 TEST_F(Applications, NodeDrivers) {
   expect_marked_lines_in("node");
+}
+
+TEST_F(Applications, Jest) {
+  if (!is_thorough()) {
+    GTEST_SKIP() << "it takes 300 packages";
+  }
+  expect_marked_lines_in("jest");
 }
 
 TEST_F(Applications, PythonDrivers) {

@@ -4,6 +4,7 @@
 #include <stdexcept>
 
 #include <fcntl.h>
+#include <fmt/format.h>
 
 #include "system/files.hpp"
 
@@ -29,7 +30,8 @@ std::string TemporaryDirectory::write(const std::string& name, std::string_view 
 }
 
 Running::Running(tool::ProcessOptions options)
-    : output_(create(directory_.path() / "output")),
+    : command_(options.command),
+      output_(create(directory_.path() / "output")),
       errors_(create(directory_.path() / "errors")),
       process_(redirected(std::move(options))) {}
 
@@ -39,10 +41,11 @@ tool::ProcessOptions Running::redirected(tool::ProcessOptions options) const {
   return options;
 }
 
-Finished Running::finish() {
-  const std::optional<int> status = process_.wait_for(std::chrono::minutes{2});
+Finished Running::finish(std::chrono::minutes limit) {
+  const std::optional<int> status = process_.wait_for(limit);
   if (!status) {
-    throw std::runtime_error{"the program did not end. It printed:\n" + output() + errors()};
+    throw std::runtime_error{fmt::format("{} did not end. It printed:\n{}{}",
+                                         fmt::join(command_, " "), output(), errors())};
   }
   return {.status = *status, .output = output(), .errors = errors()};
 }

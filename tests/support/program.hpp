@@ -1,6 +1,7 @@
 // Runs programs as a user would, and keeps what they print.
 #pragma once
 
+#include <chrono>
 #include <filesystem>
 #include <map>
 #include <string>
@@ -40,8 +41,8 @@ class Running {
  public:
   explicit Running(tool::ProcessOptions options);
 
-  /// Throws if the program is still running after two minutes.
-  Finished finish();
+  /// Throws if the program is still running after `limit`.
+  Finished finish(std::chrono::minutes limit = std::chrono::minutes{2});
   [[nodiscard]] std::string output() const;
   [[nodiscard]] std::string errors() const;
   tool::Process& process() { return process_; }
@@ -49,6 +50,7 @@ class Running {
  private:
   [[nodiscard]] tool::ProcessOptions redirected(tool::ProcessOptions options) const;
 
+  Words command_;
   TemporaryDirectory directory_;
   tool::FileDescriptor output_;
   tool::FileDescriptor errors_;
