@@ -68,6 +68,27 @@ TEST_F(Lines, AreRelativeToTheRepositoryAndOutlastTheCode) {
   EXPECT_EQ(report.at("findings").at(0).at("locations"), recorded);
 }
 
+TEST_F(Lines, AreNamedInTheAdviceOnTwoTables) {
+  admin.exec("CREATE TABLE stock AS SELECT 7 AS id, 5 AS units");
+  admin.exec("ALTER TABLE stock ADD PRIMARY KEY (id)");
+  put("app/db.py", database_helper);
+  put("app/shop.py", R"(from db import query
+query("BEGIN")
+query("UPDATE accounts SET balance = balance - 1 WHERE id = 1")
+query("UPDATE stock SET units = units - 1 WHERE id = 7")
+query("COMMIT")
+query("BEGIN")
+query("UPDATE stock SET units = 9 WHERE id = 7")
+query("UPDATE accounts SET balance = 9 WHERE id = 1")
+query("COMMIT")
+)");
+  record_there({"--library", "db.py"}, python("shop.py"));
+  const std::string finding = report.at("findings").at(0).dump();
+  EXPECT_TRUE(contains(finding, "lock of app/shop.py:8 before that of app/shop.py:7") ||
+              contains(finding, "lock of app/shop.py:4 before that of app/shop.py:3"))
+      << finding;
+}
+
 TEST_F(Lines, MoveWithoutChangingTheIdOrTheSql) {
   put("app/db.py", database_helper);
   const auto run = [&](Words flags, const std::string& source) {

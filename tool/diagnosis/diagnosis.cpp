@@ -81,7 +81,9 @@ std::vector<Advice> advise(const DeadlockCase& found) {
   std::vector<Advice> advice;
   for (const Remedy& remedy : diagnose(found).remedies) {
     if (!remedy.is_reserve) {
-      advice.push_back({.text = remedy.text, .example = remedy.example});
+      advice.push_back(
+          {.text = remedy.where.empty() ? remedy.text : remedy.text + ' ' + remedy.where,
+           .example = remedy.example});
     }
   }
   return advice;

@@ -18,6 +18,8 @@ struct Remedy {
   std::string example{};
   /// Worth telling only if it works where the remedies before it do not.
   bool is_reserve = false;
+  /// A sentence on where to carry it out, for when no attempt is tried.
+  std::string where{};
 };
 
 struct Diagnosis {

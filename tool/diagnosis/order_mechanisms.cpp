@@ -1,5 +1,6 @@
 // Deadlocks in which rows, keys or advisory locks are taken in different orders.
 #include <algorithm>
+#include <ranges>
 
 #include <fmt/core.h>
 
@@ -31,6 +32,27 @@ Remedy rows_first(const Evidence& evidence) {
       "Have each transaction first lock all the rows that it will change, with one SELECT that "
       "has ORDER BY the key.",
       all_lock_their_rows_first(evidence)};
+}
+
+/// Only for a party with code of its own: to swap shared lines would turn the others round too.
+std::string lines_to_swap(const Evidence& evidence) {
+  const DeadlockCase& found = evidence.deadlock();
+  const auto place_of = [&](const std::optional<LockUse>& use) {
+    return use && use->step ? found.timeline.at(*use->step).site.place() : "";
+  };
+  const auto places_of = [&](const DeadlockParty& party) {
+    return std::pair{place_of(party.holds), place_of(party.waits_for)};
+  };
+  for (const DeadlockParty& party : found.cycle | std::views::reverse) {
+    const auto [held, wanted] = places_of(party);
+    if (!held.empty() && !wanted.empty() && held != wanted &&
+        party.holds->target.table != party.waits_for.target.table &&
+        std::ranges::count(found.cycle, places_of(party), places_of) == 1) {
+      return fmt::format("For example, have {} take the lock of {} before that of {}.",
+                         found.sessions.at(party.session).name, wanted, held);
+    }
+  }
+  return "";
 }
 
 Diagnosis overlapping_inserts(const Evidence& evidence) {
@@ -205,9 +227,10 @@ Diagnosis lock_order(const Evidence& evidence) {
   }
   return {
       fmt::format("The transactions take their locks{} in different orders.", after("on", things)),
-      {{"Choose one order for all of them. Where the statements cannot be reordered, take the "
-        "first lock explicitly.",
-        one_takes_its_lock_first(evidence)}}};
+      {{.text = "Choose one order for all of them. Where the statements cannot be reordered, take "
+                "the first lock explicitly.",
+        .attempts = one_takes_its_lock_first(evidence),
+        .where = lines_to_swap(evidence)}}};
 }
 
 }  // namespace unknot::tool
