@@ -119,11 +119,11 @@ TEST_F(Applications, NodeDrivers) {
   expect_marked_lines_in("node");
 }
 
-TEST_F(Applications, Jest) {
+TEST_F(Applications, JestDrizzleAndTypeOrm) {
   if (!is_thorough()) {
-    GTEST_SKIP() << "it takes 300 packages";
+    GTEST_SKIP() << "they take 400 packages";
   }
-  expect_marked_lines_in("jest");
+  expect_marked_lines_in("node-large");
 }
 
 TEST_F(Applications, PythonDrivers) {

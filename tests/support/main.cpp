@@ -29,7 +29,10 @@ std::string filter_for(const std::string& folder) {
 int main(int argc, char** argv) {
   unknot::tool::ignore_connection_environment();
   unsetenv("DATABASE_URL");
-  setenv("RC_PARAMS", "seed=20240229 max_success=200", 0);
+  setenv("RC_PARAMS",
+         unknot::test::is_thorough() ? "seed=20240229 max_success=200"
+                                     : "seed=20240229 max_success=60",
+         0);
   testing::InitGoogleTest(&argc, argv);
   if (argc > 1) {
     const std::string filter = filter_for(argv[1]);

@@ -8,7 +8,7 @@ namespace {
 using Counters = Database;
 
 TEST_F(Counters, LeaveNoGapAndNoRepeatThroughRollbacksAndRetries) {
-  constexpr int wanted = sanitized ? 600 : 10'000;
+  const int wanted = is_thorough() && !sanitized ? 10'000 : 1200;
   migrate(pool);
   admin.exec("CREATE TABLE invoices (number bigint)");
   std::atomic<int> started = 0;
