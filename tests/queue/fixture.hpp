@@ -39,7 +39,9 @@ class Queue : public Database {
   }
 
   bool asks_for_notifications() {
-    return count("pg_locks WHERE mode = 'ExclusiveLock' AND classid = 1970170737") == 1;
+    return count(
+               "pg_locks WHERE locktype = 'advisory' AND mode = 'ExclusiveLock' "
+               "AND classid = 1970170737") == 1;
   }
 
   static void wait_for_stop(Job& job) {

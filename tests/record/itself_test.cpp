@@ -10,10 +10,10 @@ TEST_F(Record, FindsNothingInTheLibraryItself) {
                            UNKNOT_PROGRAM, shared_server().binaries() / "psql", schema, SOAK_CLIENT,
                            directory.path() / "diary"});
   // The queue's statements go by the clock, so a slow replay can answer otherwise. That is a gap.
-  for (const std::string& gap : report.at("gaps").get<Words>()) {
+  for (const std::string& gap : gaps()) {
     EXPECT_TRUE(contains(gap, "on the scratch copy"));
   }
-  EXPECT_EQ(finished.status, report.at("gaps").empty() ? 0 : 3) << finished.errors;
+  EXPECT_EQ(finished.status, gaps().empty() ? 0 : 3) << finished.errors;
   EXPECT_EQ(findings(), none) << report.dump(2);
   EXPECT_EQ(races(), none) << report.dump(2);
   EXPECT_EQ(std::ranges::count(stalls(), "second_connection"), 0) << report.dump(2);
