@@ -51,12 +51,26 @@ Words reversed(Words words) {
   return words;
 }
 
-void expect_whole_workload(const std::string& text) {
+/// Of the cycles, with each run of white space as one space.
+std::set<std::string> statements_in(const tool::LogSummary& summary) {
+  std::set<std::string> statements;
+  for (const auto& group : summary.deadlocks) {
+    for (const auto& step : group.example.timeline) {
+      std::istringstream sql{step.sql};
+      const Words words{std::istream_iterator<std::string>{sql}, {}};
+      statements.insert(fmt::format("{}", fmt::join(words, " ")));
+    }
+  }
+  return statements;
+}
+
+tool::LogSummary expect_whole_workload(const std::string& text) {
   SCOPED_TRACE(text.substr(0, 300));
-  const tool::LogSummary summary = summary_of(text);
+  tool::LogSummary summary = summary_of(text);
   EXPECT_EQ(totals_of(summary), whole_workload);
   EXPECT_EQ(summary.deadlock_shapes, 9);
   EXPECT_TRUE(summary.is_complete) << testing::PrintToString(summary.notes);
+  return summary;
 }
 
 TEST(LogWrappers, BeforeEachLine) {
@@ -79,6 +93,8 @@ TEST(LogWrappers, BeforeEachLine) {
            "déc. 25 15:12:20 host postgres[7]: {0}",
            "[2026-12-25T15:12:20.353Z] {0}",
            "1798211540353\t{0}",
+           "\x1b_bk;t=17982115{1}\adb-1  | {0}\r",
+           "2026-12-25T15:12:20.353123Z 0fO {0}",
        }) {
     for (const char* log : {"pg15-upstream.log", "pg15-rds.log"}) {
       expect_whole_workload(each_in(layout, lines_of(log)));
@@ -156,6 +172,89 @@ TEST(LogWrappers, AsTheCloudsCommandsPrintThem) {
       "---\ninsertId: a{1}\nresource:\n  labels: {{}}\ntextPayload: {0}", reversed(strings)));
   expect_whole_workload(documents);
   EXPECT_FALSE(summary_of(documents + "textPayload: \"cut").is_complete);
+}
+
+TEST(LogWrappers, InTablesDrawnAsText) {
+  const std::string log = "pg15-upstream.log";
+  const std::set<std::string> statements = statements_in(summary_of(log_text(log)));
+  ASSERT_GT(statements.size(), 9);
+  const auto flattened = [](Words events) {
+    for (std::string& event : events) {
+      event = replaced(replaced(event, "\n", " "), "\t", " ");
+    }
+    return events;
+  };
+  struct Table {
+    std::string head;
+    std::string row;
+    std::string foot;
+    bool is_flat = false;
+  };
+  for (const auto& [head, row, foot, is_flat] : std::vector<Table>{
+           {"b/1\tf/1\n", "EVENTS\t1798211572900\t{0}\t1798211572000", ""},
+           {"", "EVENTS\t4{1:055}\t1798211572900\tshop.0\t{0}\t1798211572000", ""},
+           {"Complete\n", "RESULTS\t@log\t1:shop\nRESULTS\t@message\t{0}\nRESULTS\t@ptr\tC{1}",
+            "STATISTICS\t4.0\t3.0\t3.0\n"},
+           {"-----\n|  GetLogEvents  |\n|| ingestionTime | message | timestamp ||\n|+---+---+|\n",
+            "||  1798211572900|  {0}   |  1798211572000 ||", "|+---+---+|\n"},
+           {"|| field | value ||\n", "||  @message|  {0}  ||\n||  @ptr    |  C{1}  ||", ""},
+           {"**Insights**\n| limit 9\n---\n| @log | @message | @logStream |\n| --- | --- | --- |\n",
+            "| 1:shop | {0} | shop.0 |", "---\n", true},
+           {"", "| {0} |", "", true}}) {
+    for (const Words& events : {events_of(log), lines_of(log)}) {
+      const std::string text = head + each_in(row, is_flat ? flattened(events) : events) + foot;
+      EXPECT_EQ(statements_in(expect_whole_workload(text)), statements) << row;
+    }
+  }
+  expect_whole_workload(fmt::format("{}", fmt::join(lines_of(log), "\t")));
+}
+
+TEST(LogWrappers, ACommentEndsWhereItsLineBreakWas) {
+  const std::string error =
+      "| ERROR:  deadlock detected |\n"
+      "| DETAIL:  Process 1 waits for ShareLock on transaction 8; blocked by process 2.  "
+      "Process 2 waits for ShareLock on transaction 9; blocked by process 1.  "
+      "Process 1: -- pay  UPDATE {0} SET a = a || 'Process 3: '  Process 2: -- pay  DELETE FROM "
+      "{0} |";
+  const auto summary = summary_of(each_in(error, {"orders", "stock"}));
+  EXPECT_EQ(summary.deadlock_shapes, 2);
+  EXPECT_TRUE(statements_in(summary).contains("-- pay UPDATE stock SET a = a || 'Process 3: '"));
+}
+
+TEST(LogWrappers, LongLinesThatAContainersRuntimeHasCut) {
+  constexpr std::size_t piece = 16384;
+  std::string cri;
+  std::string docker;
+  for (const std::string& line : lines_of("pg15.json")) {
+    std::string rest = R"({"pad":")" + std::string(2 * piece - 200, 'x') + "\"," + line.substr(1);
+    for (; rest.size() >= piece; rest.erase(0, piece)) {
+      cri += "2026-12-25T15:12:20.353123456Z stderr P " + rest.substr(0, piece) + '\n';
+      docker += Document{{"log", rest.substr(0, piece)}}.dump() + '\n';
+    }
+    cri += "2026-12-25T15:12:20.353123456Z stderr F " + rest + '\n';
+    docker += Document{{"log", rest + '\n'}}.dump() + '\n';
+  }
+  expect_whole_workload(cri);
+  expect_whole_workload(docker);
+}
+
+TEST(LogWrappers, PartsOutOfOrderAreRightOrAreSaidNotToBe) {
+  const Words events = events_of("pg15-upstream.log");
+  std::size_t refused = 0;
+  for (std::ptrdiff_t cut = 5; cut + 5 < std::ssize(events); cut += 3) {
+    Words swapped = events;
+    std::ranges::rotate(swapped, swapped.begin() + cut);
+    const auto summary = summary_of(each_in("{0}", swapped));
+    refused += summary.is_complete ? 0U : 1U;
+    if (summary.is_complete) {
+      EXPECT_EQ(totals_of(summary), whole_workload) << cut;
+      EXPECT_EQ(summary.deadlock_shapes, 9) << cut;
+    }
+  }
+  EXPECT_GT(refused, 0);
+  const auto twice = summary_of(each_in("{0}", events) + each_in("{0}", events));
+  EXPECT_TRUE(twice.is_complete);
+  EXPECT_EQ(twice.totals.deadlocks, 26);
 }
 
 TEST(LogWrappers, EventsOnOneLineThatIsLongerThanAPart) {

@@ -18,6 +18,7 @@ constexpr std::size_t longest_wrapper_word = 250;
 //   %p  the pid                     %g  what grep -H and -n put before a line
 //   %#  the number of the part      %_  any number of spaces
 //   %<  %>  enclose the source      %l  %u  a word with no capitals, or with only those
+//   %+  F for a full line, or P for a piece of one
 // Each is tried once, in this order, on what the earlier ones left.
 struct Wrapper {
   std::string_view layout;
@@ -26,19 +27,16 @@ struct Wrapper {
 
 constexpr std::array wrappers{
     Wrapper{"%g"},
-    Wrapper{"%<%l%>%_| "},            // docker compose logs, docker service logs
-    Wrapper{"[%<pod/%w%>] "},         // kubectl logs --prefix
-    Wrapper{"%<%a%>\t%a\t%t "},       // gh run view --log
-    Wrapper{"EVENTS\t%n\t%n\t%w\t"},  // aws logs --output text
-    Wrapper{"EVENTS\t%n\t"},
-    Wrapper{"%_MESSAGE="},                                    // journalctl -o export, -o verbose
+    Wrapper{"%<%l%>%_| "},       // docker compose logs, docker service logs
+    Wrapper{"[%<pod/%w%>] "},    // kubectl logs --prefix
+    Wrapper{"%<%a%>\t%a\t%t "},  // gh run view --log
+    Wrapper{"%_MESSAGE="},       // journalctl -o export, -o verbose
     Wrapper{"<%n>1 %t %<%w %w%> %p %w - ", Wrapper::syslog},  // RFC 5424
     Wrapper{"<%n>"},
     Wrapper{"%t "},  // most of those below, and any --timestamps
     Wrapper{"%t\t"},
-    Wrapper{"stderr %w ", Wrapper::after_time},  // the log files of Kubernetes
-    Wrapper{"stdout %w ", Wrapper::after_time},
-    Wrapper{"%nO ", Wrapper::after_time},  // GitLab
+    Wrapper{"std%l %+ ", Wrapper::after_time},  // the log files of Kubernetes
+    Wrapper{"%nO ", Wrapper::after_time},       // GitLab
     Wrapper{"%nE ", Wrapper::after_time},
     Wrapper{"[service:%<%w%>] %t "},
     Wrapper{"app[%<%l%>.%p]: ", Wrapper::syslog},  // Heroku, and its drains
@@ -132,6 +130,8 @@ std::size_t length_of_part(std::string_view text, char kind, std::string_view re
       return length_of_time(text);
     case 'g':
       return length_of_grep_prefix(text);
+    case '+':
+      return text.starts_with('F') || text.starts_with('P') ? 1 : no_place;
     case '_':
       return std::min(text.find_first_not_of(' '), text.size());
     case 'n':
@@ -162,6 +162,7 @@ bool take_off(std::string_view layout, Envelope& line) {
     opened.time = kind == 't' ? text.substr(0, length) : opened.time;
     opened.pid = kind == 'p' ? number_in(text) : opened.pid;
     opened.part = kind == '#' ? number_in(text) : opened.part;
+    opened.is_piece = kind == '+' ? text.starts_with('P') : opened.is_piece;
     text.remove_prefix(length);
   }
   line = opened;

@@ -19,6 +19,8 @@ struct Envelope {
   std::uint32_t part = 0;
   std::size_t line_number = 0;
   bool is_syslog = false;
+  /// The line goes on in the next one.
+  bool is_piece = false;
   /// It was a record of an export, which may have been sorted among other processes' lines.
   bool is_exported = false;
   /// A record's own fields showed that a server wrote it.

@@ -71,6 +71,11 @@ void Incidents::finish() {
   }
 }
 
+bool Incidents::has_loose_ends() const {
+  return has_lone_acquisition_ || latest_logged_ / 1.5 > soonest_logged_ ||
+         kinds_of_error_.size() > 1;
+}
+
 void Incidents::add_wait(const Entry& entry, Occurrence occurrence) {
   Waiter waiter = with_short_sql(waiter_in(entry, namer_));
   const Process process{entry.source, waiter.pid};
@@ -85,11 +90,14 @@ void Incidents::add_wait(const Entry& entry, Occurrence occurrence) {
   if (goes_on) {
     open->second.waiter.waited = waiter.waited;
   } else {
+    has_lone_acquisition_ = has_lone_acquisition_ || is_over;
     end_wait(process, false);
     if (waits_.size() == most_open_waits) {
       finish();
     }
     const Milliseconds waited = waiter.waited;
+    soonest_logged_ = std::min(soonest_logged_, waited);
+    latest_logged_ = std::max(latest_logged_, waited);
     waits_[process] = {std::move(waiter), std::move(occurrence), waited};
   }
   if (is_over) {
@@ -132,6 +140,8 @@ void Incidents::add_deadlock(const Entry& entry, Occurrence occurrence) {
     detection = std::ranges::find_if(
         detections_, [&](const Detection& one) { return one.deadlock.cycle.front().sql == sql; });
   }
+  kinds_of_error_.emplace(is_closed(cycle) && !cycle.back().sql.empty(),
+                          detection != detections_.end());
   if (detection != detections_.end()) {
     if (!is_closed(cycle) && detection->deadlock.cycle.size() > cycle.size()) {
       cycle = std::move(detection->deadlock.cycle);

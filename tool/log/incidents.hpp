@@ -3,6 +3,7 @@
 
 #include <list>
 #include <map>
+#include <set>
 #include <string>
 #include <utility>
 
@@ -18,6 +19,9 @@ class Incidents {
   /// A wait can run on into the next file.
   void add(const Entry& entry, const std::string& file);
   void finish();
+
+  /// Whether the end of some incident came without its start.
+  [[nodiscard]] bool has_loose_ends() const;
 
  private:
   using Process = std::pair<std::string, std::uint32_t>;  ///< the source and the pid
@@ -48,6 +52,12 @@ class Incidents {
   std::map<Process, OpenWait> waits_;
   std::list<Detection> detections_;
   std::string last_cycle_;
+  bool has_lone_acquisition_ = false;
+  /// Every wait is first logged after about deadlock_timeout.
+  Milliseconds soonest_logged_ = Milliseconds::max();
+  Milliseconds latest_logged_{};
+  /// Of the deadlocks' errors: whether each had a whole cycle, and whether it had been detected.
+  std::set<std::pair<bool, bool>> kinds_of_error_;
 };
 
 }  // namespace unknot::tool::logs

@@ -104,6 +104,9 @@ std::string_view unnamed_message(const Record& record) {
 }  // namespace
 
 Field field_named(std::string_view name) {
+  if (name == "@log") {  // CloudWatch's name for the log's group
+    return Field::other;
+  }
   name.remove_prefix(name.rfind('.') + 1);
   name.remove_suffix(name.ends_with("_s") || name.ends_with("_d") || name.ends_with("_t") ? 2 : 0);
   std::string letters;

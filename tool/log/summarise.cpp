@@ -9,6 +9,7 @@
 
 #include <unknot/error.hpp>
 
+#include "log/disorder.hpp"
 #include "log/file_order.hpp"
 #include "log/incidents.hpp"
 #include "log/oldest_first.hpp"
@@ -112,8 +113,13 @@ class LogSet {
       throw not_a_log(skipped_.empty() ? "there is no file in that folder"
                                        : "no PostgreSQL log was found: " + skipped_in_words());
     }
-    file_order_.read_oldest_first(std::bind_front(&Incidents::add, &incidents_));
+    file_order_.read_oldest_first(std::bind_front(&LogSet::count, this));
     incidents_.finish();
+    if (!disorder_.first_jump().empty() && incidents_.has_loose_ends()) {
+      note_loss(fmt::format("Time goes back at {}, and some incident is cut in two",
+                            disorder_.first_jump()));
+      notes_.back() += " Put the log in order of time, or name its parts as separate files.";
+    }
     LogSummary summary = std::move(tally_).finish();
     summary.span.include(span_.first);
     summary.span.include(span_.last);
@@ -151,7 +157,7 @@ class LogSet {
     TextEntries entries{[&](Entry entry) {
       entry.time = zoned(entry.time);
       overlap_.add(entry, text.name);
-      is_only_text ? incidents_.add(entry, text.name) : file_order_.add(entry);
+      is_only_text ? count(entry, text.name) : file_order_.add(entry);
     }};
     OldestFirst order{[&](const Envelope& line) { entries.add(line); }};
     Unwrapper unwrapper{lines, [&](const Envelope& line, bool starts_unit) {
@@ -192,6 +198,11 @@ class LogSet {
     } else {
       throw not_a_log(text.name + " is not a PostgreSQL log");
     }
+  }
+
+  void count(const Entry& entry, const std::string& file) {
+    disorder_.add(entry, file);
+    incidents_.add(entry, file);
   }
 
   /// A few among many that are understood are damage, such as two writes run together.
@@ -251,6 +262,7 @@ class LogSet {
   std::string assumed_zone_;
   bool is_complete_ = true;
   Overlap overlap_;
+  Disorder disorder_;
   TimeSpan span_;
   std::vector<std::string> notes_;
   std::vector<std::string> skipped_;

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "log/entry.hpp"
+#include "log/escapes.hpp"
 #include "log/labels.hpp"
 #include "log/log_time.hpp"
 #include "log/yaml_records.hpp"
@@ -13,7 +14,8 @@ namespace {
 
 constexpr std::size_t nowhere = std::string_view::npos;
 constexpr std::size_t longest_copied_json = 64U << 10U;
-constexpr std::size_t longest_coloured_prefix = 100;
+/// Docker cuts longer lines into records of this size.
+constexpr std::size_t dockers_piece = 16U << 10U;
 
 std::string_view without_spaces(std::string_view text) {
   return text.substr(std::min(text.find_first_not_of(' '), text.size()));
@@ -55,7 +57,8 @@ std::string around_fragment(std::string_view text) {
 /// The tab before the next event, where `aws --output text` has put them all on one line.
 std::size_t joint_in(std::string_view text) {
   for (std::size_t tab = text.find('\t', 1); tab != nowhere; tab = text.find('\t', tab + 1)) {
-    if (starts_like(text.substr(tab + 1), "9999-99-99 99:99:99")) {
+    const std::string_view next = text.substr(tab + 1);
+    if (next.starts_with('\t') || starts_like(next, "9999-99-99 99:99:99")) {
       return tab;
     }
   }
@@ -78,24 +81,6 @@ std::size_t start_of_late_csvlog(std::string_view text) {
   return 0;
 }
 
-/// As jq and grep colour a line, whatever is in it. Other escapes may be a query's own.
-bool is_coloured_throughout(std::string_view text) {
-  const std::size_t escape = text.find('\x1b');
-  return escape != nowhere &&
-         (escape == text.find_first_not_of(' ') || text.find("m\x1b[K", escape) != nowhere);
-}
-
-std::string_view without_colour(std::string_view text, std::string& scratch) {
-  scratch.clear();
-  for (std::size_t start = text.find("\x1b["); start != std::string_view::npos;
-       start = text.find("\x1b[")) {
-    scratch.append(text.substr(0, start));
-    text.remove_prefix(std::min(text.find_first_not_of("0123456789;", start + 2), text.size() - 1) +
-                       1);
-  }
-  return scratch.append(text);
-}
-
 /// Nearly every line of a server's own file: it has no wrapper, and is not csvlog.
 bool is_plainly_bare(std::string_view text) {
   constexpr std::size_t after_zone = 34;
@@ -109,17 +94,28 @@ bool is_plainly_bare(std::string_view text) {
 }  // namespace
 
 Unwrapper::Unwrapper(LineReader& lines, Sink sink)
-    : lines_(lines), sink_(std::move(sink)), csv_([this](const Record& record) {
+    : lines_(lines),
+      sink_(std::move(sink)),
+      csv_([this](const Record& record) {
         starts_unit_ = true;
         is_in_csv_record_ = true;
         open_record(record, {.source = csv_source_, .line_number = csv_line_}, most_layers - 2);
         is_in_csv_record_ = false;
+      }),
+      table_([this](const Record& record, std::size_t line) {
+        starts_unit_ = true;
+        open_record(record, {.line_number = line}, most_layers - 2);
       }) {}
 
 bool Unwrapper::read_some() {
   std::optional<std::string_view> text = unread_ ? std::exchange(unread_, {}) : next_line();
   if (!text) {
     csv_.finish();
+    table_.finish();
+    if (!pieces_.empty()) {
+      const std::string cut = std::exchange(pieces_, "");
+      open_line({.text = cut, .line_number = lines_.number()}, 1);
+    }
     return false;
   }
   const bool is_first = is_blank_ && text->find_first_not_of(" \t") != nowhere && *text != "---";
@@ -141,7 +137,7 @@ bool Unwrapper::read_some() {
   }
   starts_unit_ = true;
   const Envelope line{.text = *text, .line_number = lines_.number()};
-  const bool is_bare = !csv_.expects_more() && is_plainly_bare(*text);
+  const bool is_bare = !csv_.expects_more() && !table_.is_in_row() && is_plainly_bare(*text);
   is_bare_ = is_bare && !is_tab_joined_;
   if (is_bare) {
     sink_(line, true);
@@ -155,7 +151,7 @@ bool Unwrapper::read_some() {
 
 std::optional<std::string_view> Unwrapper::next_line() {
   const std::optional<std::string_view> text = lines_.next();
-  return text && is_coloured_throughout(*text) ? without_colour(*text, uncoloured_) : text;
+  return text && has_terminal_escapes(*text) ? without_escapes(*text, uncoloured_) : text;
 }
 
 /// The last event in one part of a long line goes on in the next.
@@ -169,7 +165,8 @@ void Unwrapper::open_line(Envelope line, std::size_t depth) {
     pass_on(line);
     return;
   }
-  if (line.text.starts_with("{\"") && !csv_.expects_more()) {  // it has no wrapper, nor is it CSV
+  // It has no wrapper, and is in no table.
+  if (line.text.starts_with("{\"") && !csv_.expects_more() && (depth > 0 || !table_.is_in_row())) {
     if (!open_json(line, depth)) {
       pass_on(line);
     }
@@ -179,11 +176,12 @@ void Unwrapper::open_line(Envelope line, std::size_t depth) {
   if (!is_in_csv_record_ && csv_.expects_more() && csv_source_.empty()) {
     line.text = without_prefix_like(csv_prefix_, line.text);
   } else {
-    if (line.text.substr(0, longest_coloured_prefix).find('\x1b') != nowhere) {
-      line.text = without_colour(line.text, layers_.at(depth).without_colour);
-    }
     open_envelope(line);
     journal_.place(wrapped, line);
+  }
+  if (!join_pieces(line, depth) ||
+      (depth == 0 && !csv_.expects_more() && table_.add(line.text, line.line_number))) {
+    return;
   }
   if (!is_in_csv_record_ && open_csv(line, wrapped)) {
     return;
@@ -191,6 +189,18 @@ void Unwrapper::open_line(Envelope line, std::size_t depth) {
   if (!(starts_json(line.text) ? open_json(line, depth) : open_part_of_json(line, depth))) {
     pass_on(line);
   }
+}
+
+/// A container's runtime cuts long lines. False until the last piece, which becomes the whole line.
+bool Unwrapper::join_pieces(Envelope& line, std::size_t depth) {
+  if (std::exchange(line.is_piece, false) && pieces_.size() < LineReader::longest_part) {
+    pieces_ += line.text;
+    return false;
+  }
+  if (!pieces_.empty()) {
+    line.text = layers_.at(depth).joined = std::exchange(pieces_, "").append(line.text);
+  }
+  return true;
 }
 
 bool Unwrapper::open_csv(const Envelope& line, std::string_view wrapped) {
@@ -272,10 +282,21 @@ void Unwrapper::open_record(const Record& record, Envelope around, std::size_t d
   std::string_view text = as_log_lines(record, around, layers_.at(depth).text);
   records_ += text.empty() ? 0U : 1U;
   const bool is_made_here = text.data() == layers_.at(depth).text.data();
+  if (!is_made_here && !text.empty()) {
+    around.text = text;
+    around.is_piece = text.size() == dockers_piece && text.find('\n') == nowhere;
+    if (!join_pieces(around, depth)) {
+      return;
+    }
+    text = around.text;
+  }
   while (!text.empty()) {
     around.text = text.substr(0, text.find('\n'));
     text.remove_prefix(std::min(around.text.size() + 1, text.size()));
     around.text.remove_suffix(around.text.ends_with('\r') ? 1 : 0);
+    if (!is_made_here && has_terminal_escapes(around.text)) {
+      around.text = without_escapes(around.text, layers_.at(depth).uncoloured);
+    }
     if (is_made_here || (is_plainly_bare(around.text) && !csv_.is_in_record())) {
       pass_on(around);
     } else {

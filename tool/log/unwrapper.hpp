@@ -9,6 +9,7 @@
 #include "log/csv_records.hpp"
 #include "log/json_records.hpp"
 #include "log/line_reader.hpp"
+#include "log/table_records.hpp"
 
 namespace unknot::tool::logs {
 
@@ -35,12 +36,14 @@ class Unwrapper {
   struct Layer {
     JsonRecords json;
     std::string text;
-    std::string without_colour;
+    std::string uncoloured;
+    std::string joined;
   };
 
   std::optional<std::string_view> next_line();
   std::string_view with_next_part(std::string_view event);
   void open_line(Envelope line, std::size_t depth);
+  bool join_pieces(Envelope& line, std::size_t depth);
   bool open_csv(const Envelope& line, std::string_view wrapped);
   bool open_json(const Envelope& line, std::size_t depth);
   bool open_part_of_json(const Envelope& line, std::size_t depth);
@@ -57,6 +60,8 @@ class Unwrapper {
   std::string csv_prefix_;  // of the record's first line
   std::size_t csv_line_ = 0;
   bool is_in_csv_record_ = false;
+  TableRecords table_;
+  std::string pieces_;
   std::optional<std::string_view> unread_;
   std::string uncoloured_;
   std::string rejoined_;

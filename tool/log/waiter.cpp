@@ -131,6 +131,32 @@ void add_queries(std::vector<Waiter>& cycle, std::string_view text, std::string_
   }
 }
 
+/// An export that puts each entry on one line leaves a space for each line break. This puts back
+/// those before the queries, and those that end a comment.
+std::string with_line_breaks(std::string_view flat, const std::vector<Waiter>& cycle) {
+  std::string text{flat};
+  std::size_t from = 0;
+  for (const Waiter& party : cycle) {
+    auto header = search({Phrase::process_query}, flat.substr(from));
+    for (; header && header->number(0) != party.pid;
+         header = search({Phrase::process_query}, flat.substr(from))) {
+      from = static_cast<std::size_t>(header->values[1].data() - flat.data());
+    }
+    if (header && !header->before.empty()) {
+      text[from + header->before.size() - 1] = '\n';
+      from = static_cast<std::size_t>(header->values[1].data() - flat.data());
+    }
+  }
+  for (std::size_t comment = text.find("--"); comment != std::string::npos;) {
+    const std::size_t end = std::min(text.find("  ", comment), text.find(" \t", comment));
+    if (end != std::string::npos) {
+      text[end] = '\n';
+    }
+    comment = text.find("--", end);
+  }
+  return text;
+}
+
 }  // namespace
 
 Waiter waiter_in(const Entry& entry, const TableNamer& namer) {
@@ -156,7 +182,11 @@ std::vector<Waiter> cycle_in(const Entry& entry, const TableNamer& namer) {
     cycle.back().blockers = {found->number(3)};
     text = found->rest;
   }
-  add_queries(cycle, text, entry.statement);
+  if (text.find('\n') == std::string_view::npos) {
+    add_queries(cycle, with_line_breaks(text, cycle), entry.statement);
+  } else {
+    add_queries(cycle, text, entry.statement);
+  }
   if (!cycle.empty()) {
     add_context(cycle.front(), entry.context.empty() ? entry.message : entry.context,
                 entry.statement);
