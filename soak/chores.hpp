@@ -13,7 +13,7 @@ inline unknot::WorkerOptions quick_worker(const std::string& queue, bool until_e
   using namespace std::chrono_literals;
   return {.queue = queue,
           .concurrency = 2,
-          .lease = 1s,
+          .lease = until_empty ? 10min : 1s,  // no fault strikes while it drains
           .poll_interval = 100ms,
           .first_backoff = 10ms,
           .max_backoff = 100ms,

@@ -9,11 +9,8 @@ TEST_F(Record, FindsNothingInTheLibraryItself) {
       record({"--races"}, {"sh", "-ec", R"("$0" migrate; "$1" -qX -f "$2"; "$3" once "$4" itself)",
                            UNKNOT_PROGRAM, shared_server().binaries() / "psql", schema, SOAK_CLIENT,
                            directory.path() / "diary"});
-  // The queue's statements go by the clock, so a slow replay can answer otherwise. That is a gap.
-  for (const std::string& gap : gaps()) {
-    EXPECT_TRUE(contains(gap, "on the scratch copy"));
-  }
-  EXPECT_EQ(finished.status, gaps().empty() ? 0 : 3) << finished.errors;
+  EXPECT_EQ(gaps(), none);
+  EXPECT_EQ(finished.status, 0) << finished.errors;
   EXPECT_EQ(findings(), none) << report.dump(2);
   EXPECT_EQ(races(), none) << report.dump(2);
   EXPECT_EQ(std::ranges::count(stalls(), "second_connection"), 0) << report.dump(2);

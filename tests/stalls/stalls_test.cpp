@@ -93,6 +93,10 @@ TEST_F(Stalls, ContentionRanksTheRowsThatAreHeldLongest) {
   EXPECT_EQ(table[1]["lock"]["key"], "id = 1");
   EXPECT_EQ(table[1]["transactions"], 2);
   EXPECT_EQ(table[1]["round_trips"], 3);
+
+  EXPECT_EQ(stalls_in(long_hold + long_hold), none);
+  ASSERT_EQ(report["contention"].size(), 1);
+  EXPECT_EQ(report["contention"][0]["lock"]["key"], "id = 1");
 }
 
 }  // namespace

@@ -16,6 +16,13 @@ constexpr const char* stage_settings =
     "-c synchronous_commit=off -c jit=off -c deadlock_timeout=5ms -c statement_timeout=1min "
     "-c max_parallel_workers_per_gather=0";
 
+// Statistics that came at a random moment would change the plans, and so the order of locks. Unlike
+// ALTER TABLE, this waits for no lock and fires no event trigger of the user's.
+constexpr std::string_view stop_autovacuum_sql = R"(
+  UPDATE pg_catalog.pg_class SET reloptions = reloptions || '{autovacuum_enabled=off}'
+  WHERE oid >= 16384 AND relkind = 'r' AND relpersistence <> 't'
+    AND coalesce(reloptions::text, '') NOT LIKE '%autovacuum\_enabled=%')";
+
 /// A transaction that was rolled back leaves only the gaps in its sequences. Those matter if it did
 /// not show which keys it drew.
 bool draws_unseen_keys(const RecordedTransaction& transaction) {
@@ -151,6 +158,7 @@ void Stage::start_over(const Moment& moment) {
   database_.emplace(options_.server, origin.name);
   Connection connection{database_->conninfo()};
   seal_database(connection);
+  connection.exec(stop_autovacuum_sql);
   history_.emplace(workload_, inliner_);
   connect(1);
   now_ = {moment.database, origin.next_transaction, 0};
@@ -182,6 +190,10 @@ void Stage::run(std::size_t transaction, const Statements& statements, bool comm
     if (statement->form->kind == SqlForm::Kind::definition) {
       catalog_.reset();
     }
+  }
+  if (commits && std::ranges::any_of(
+                     statements, [](const Statement* one) { return one->form->creates_table; })) {
+    stepper_->control().exec(stop_autovacuum_sql);
   }
   history_->restore_keys(stepper_->control(), [&]() -> const Catalog& { return *catalog(); });
 }

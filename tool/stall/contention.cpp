@@ -61,6 +61,11 @@ void add_unit(const Unit& unit, std::map<Thing, Tally>& tallies) {
   }
 }
 
+bool is_same_contention(const Contention& one, const Contention& other) {
+  return one.target.table == other.target.table && one.transactions == other.transactions &&
+         one.held == other.held;
+}
+
 }  // namespace
 
 bool is_wanted_by_others(const SeenLock& lock) {
@@ -122,6 +127,9 @@ std::vector<Contention> find_contention(const Workload& workload) {
                      .taker = sited(*tally.taker, workload)};
     if (kind == LockTarget::Kind::row && row == any_row) {
       entry.target.key.clear();
+      if (!found.empty() && is_same_contention(found.back(), entry)) {
+        continue;  // that row is the only one
+      }
     } else if (kind == LockTarget::Kind::row &&
                (entry.target.key.empty() || ++rows_listed[table] > most_rows_of_a_table)) {
       continue;
