@@ -202,7 +202,8 @@ TEST(LogWrappers, InTablesDrawnAsText) {
             "| 1:shop | {0} | shop.0 |", "---\n", true},
            {"", "| {0} |", "", true}}) {
     for (const Words& events : {events_of(log), lines_of(log)}) {
-      const std::string text = head + each_in(row, is_flat ? flattened(events) : events) + foot;
+      std::string text = head + each_in(row, is_flat ? flattened(events) : events);
+      text += foot;
       EXPECT_EQ(statements_in(expect_whole_workload(text)), statements) << row;
     }
   }
@@ -226,7 +227,7 @@ TEST(LogWrappers, LongLinesThatAContainersRuntimeHasCut) {
   std::string cri;
   std::string docker;
   for (const std::string& line : lines_of("pg15.json")) {
-    std::string rest = R"({"pad":")" + std::string(2 * piece - 200, 'x') + "\"," + line.substr(1);
+    std::string rest = R"({"pad":")" + std::string((2 * piece) - 200, 'x') + "\"," + line.substr(1);
     for (; rest.size() >= piece; rest.erase(0, piece)) {
       cri += "2026-12-25T15:12:20.353123456Z stderr P " + rest.substr(0, piece) + '\n';
       docker += Document{{"log", rest.substr(0, piece)}}.dump() + '\n';
