@@ -16,6 +16,11 @@ if(PROJECT_IS_TOP_LEVEL)
   endif()
 endif()
 
+if(UNKNOT_DEVELOP)
+  # With a gigabyte to spare, g++ spends a tenth less time.
+  add_compile_options($<$<CXX_COMPILER_ID:GNU>:--param=ggc-min-heapsize=1048576>)
+endif()
+
 add_subdirectory(lib)
 
 if(UNKNOT_BUILD_TOOL OR UNKNOT_DEVELOP)

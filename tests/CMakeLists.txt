@@ -14,6 +14,8 @@ target_compile_definitions(unknot_test_support PUBLIC
   UNKNOT_TEST_DATA="${CMAKE_CURRENT_SOURCE_DIR}/data")
 # Tests are compiled far more often than their speed matters.
 target_compile_options(unknot_test_support PUBLIC -O0)
+# clang takes g++ 12's own std::stable_sort for deprecated.
+target_compile_options(unknot_test_support PUBLIC $<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>)
 
 # Folders share a program, compiled as one bundle, since most of the work is in the headers. Each
 # folder is still a test of its own, with a server of its own.
